@@ -1,0 +1,1 @@
+"""Models, the scheduler and the backends that answer requests. Knows no study."""

@@ -1,0 +1,1 @@
+"""Inference on this machine: a pool of llama.cpp worker processes."""

@@ -1,0 +1,46 @@
+"""A folder of template files: the built-in bank, or a user's own."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from jostle.jobs.files import read_toml, validated
+from jostle.jobs.perturb.template import Template
+from jostle.jobs.perturb.variants import Problem
+from jostle.store.errors import InputError
+
+BANK = Path(__file__).parent / "bank"
+
+
+def template_files(path: Path) -> Sequence[Path]:
+    """A problem is named after its file. Hidden files, such as editors and macOS leave, are no templates."""
+    if not path.is_dir():
+        return [path]
+    files = sorted(f for f in path.iterdir() if f.suffix.lower() == ".toml" and not f.name.startswith("."))
+    if not files:
+        raise InputError(f"{path}: holds no .toml template")
+    return files
+
+
+def read_template(path: Path) -> Template:
+    return validated(Template, read_toml(path), str(path))
+
+
+@contextmanager
+def blaming(path: Path) -> Iterator[None]:
+    """Turns a verifier's reason into an error that names the file."""
+    try:
+        yield
+    except ValueError as error:
+        raise InputError(f"{path}: {error}") from error
+
+
+def verify(path: Path, seeds: int) -> None:
+    """Everything that can be checked about one template, on seeds 0 to `seeds` - 1."""
+    with blaming(path):
+        problem = Problem(path.stem, read_template(path))
+        problem.check_inquiries()
+        for seed in range(seeds):
+            questions = [variant.question for variant in problem.variants(seed)]
+            if len(set(questions)) < len(questions):
+                raise ValueError(f"two variants have the same text on seed {seed}")

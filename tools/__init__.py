@@ -1,0 +1,1 @@
+"""The command line, the wiring of a run, and the benchmarks."""
