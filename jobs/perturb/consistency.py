@@ -75,9 +75,7 @@ def _check_units(t: Template) -> None:
     known = {name: quantity.unit.powers for name, quantity in t.quantities.items()}
     statements = [*t.relations, *t.constraints]
     for name, step in t.steps.items():
-        statements.append(
-            Expression(f"{name} = {step.formula.text}", Operation("=", (name, step.formula.tree)))
-        )
+        statements.append(Expression(f"{name} = {step.formula.text}", Operation("=", (name, step.formula.tree))))
     for name, quantity in t.quantities.items():
         if whole := quantity.part_of:
             statements.append(Expression(f"{name} is part of {whole}", Operation("<=", (name, whole))))
@@ -127,9 +125,7 @@ def _check_text(t: Template, language: str, text: Text) -> None:
     if len(text.distractors) != len(t.distractors):
         raise ValueError(f"{language}.distractors needs one sentence for each [[distractors]] table")
     if any(distractor.after > len(text.story) for distractor in t.distractors):
-        raise ValueError(
-            f"a distractor's `after` is beyond the {len(text.story)} sentences of {language}.story"
-        )
+        raise ValueError(f"a distractor's `after` is beyond the {len(text.story)} sentences of {language}.story")
     if (len(text.story), len(text.retellings)) != (len(t.zh.story), len(t.zh.retellings)):
         raise ValueError(f"{language} needs as many sentences in `story`, and as many retellings, as zh")
 

@@ -64,6 +64,12 @@ def _compare(template: Template, original: Instance, new: Instance, long: bool) 
     if len({new.values[name] for name in names}) < len({original.values[name] for name in names}):
         raise ValueError("two of the numbers coincide")
     if long:
+        gained = sum(
+            max(0, (places(new.values[name]) or 0) - (places(given.value.value) or 0))
+            for name, given in template.givens.items()
+        )
+        if not fractions and (places(new.answer) or 0) > max(2, places(original.answer) or 0) + gained:
+            raise ValueError("the answer has too many decimal places")
         return
     if len(str(int(abs(new.answer)))) != len(str(int(abs(original.answer)))):
         raise ValueError("the answer has another digit count")
@@ -123,9 +129,7 @@ def _sampler(name: str, given: Given, long: bool) -> Sampler:
 
         def propose(rng: Random) -> Fraction:
             bottom = rng.randint(2, largest)
-            return Fraction(
-                1 if unit else rng.randint(math.floor(low * bottom), math.ceil(high * bottom)), bottom
-            )
+            return Fraction(1 if unit else rng.randint(math.floor(low * bottom), math.ceil(high * bottom)), bottom)
 
     else:
         propose = _grid(bounds, _pitch(_exponent(given.value, *(bounds if long else ())), given.value))

@@ -12,6 +12,10 @@ from jostle.jobs.perturb.instance import absurdity
 from jostle.jobs.perturb.template import ANSWER, Template
 
 
+class NoSingleSolution(ValueError):
+    """A fault of these numbers, which other numbers may not have."""
+
+
 class System:
     """A template's relations, solved once in symbols. Every method raises ValueError with its reason."""
 
@@ -81,10 +85,10 @@ class System:
                 continue
             point = inputs | found
             if not sympy.Matrix([[d.xreplace(point) for d in row] for row in self._jacobian]).to_DM().det():
-                raise ValueError("the relations do not pin their solution down at these numbers")
+                raise NoSingleSolution("the relations do not pin their solution down at these numbers")
             admissible.append(values)
         if len(admissible) != 1:
-            raise ValueError(f"the relations have {len(admissible)} admissible solutions, not one")
+            raise NoSingleSolution(f"the relations have {len(admissible)} admissible solutions, not one")
         return admissible[0]
 
     def _hold(self, values: Values) -> bool:

@@ -29,9 +29,7 @@ _PHYSICAL = {
     "年": "year",
 }
 _POWERS = {f"{word}{length}": (length, n) for word, n in (("平方", 2), ("立方", 3)) for length in _LENGTHS}
-MEASURES = frozenset(
-    {*_PHYSICAL, *_POWERS, "元", "万元", "角", "岁", "分", "度", "千瓦时", "摄氏度", "亩", "斤", "份"}
-)
+MEASURES = frozenset({*_PHYSICAL, *_POWERS, "元", "万元", "角", "岁", "分", "度", "千瓦时", "摄氏度", "亩", "斤", "份"})
 """Units that may come in parts. Any other name, such as 本 or 人, counts things."""
 
 MEASURE_WORD = re.compile("|".join(sorted(MEASURES, key=len, reverse=True)))
@@ -52,7 +50,7 @@ class Unit:
 
     @property
     def counts(self) -> bool:
-        return self.powers == {(self.text, 1)} and self.text not in MEASURES
+        return dict(self.powers) == {self.text: 1} and self.text not in MEASURES
 
 
 def parse(text: str) -> Unit:
@@ -104,7 +102,7 @@ def check_conversion(value: Fraction, unit: Unit) -> None:
     # The calendar's factors are conventions: a year has 365 days or 52 weeks if the problem says so.
     if len(names) < 2 or not names <= _PHYSICAL.keys() - {"月", "年"}:
         return
-    quantity = math.prod(_registry().Quantity(1.0, _PHYSICAL[name]) ** float(n) for name, n in unit.powers)
+    quantity: Any = math.prod(_registry().Quantity(1.0, _PHYSICAL[name]) ** float(n) for name, n in unit.powers)
     if quantity.dimensionless and not math.isclose(size := quantity.m_as(""), 1 / value):
         raise ValueError(f"the factor for {unit.text} is {1 / size:g}, not {value}")
 

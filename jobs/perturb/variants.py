@@ -10,8 +10,10 @@ from jostle.jobs.perturb import consistency, draws
 from jostle.jobs.perturb.expression import Values, evaluate
 from jostle.jobs.perturb.figures import Figure
 from jostle.jobs.perturb.instance import Instance, work
-from jostle.jobs.perturb.proof import System
+from jostle.jobs.perturb.proof import NoSingleSolution, System
 from jostle.jobs.perturb.template import ANSWER, EXTRA, PLACEHOLDER, Distractor, Template
+
+MAX_UNSOLVED = 500
 
 
 @dataclass(frozen=True)
@@ -35,53 +37,53 @@ class Problem:
         self.name = name
         self.template = template
         self._system = System(template, template.relations)
-        self.original = self._proved(work(template, template.original))
+        self.original = work(template, template.original)
+        self._compare(self.original, self._system.solution(template.original))
         if template.source and template.source.answer.value != self.original.answer:
-            raise ValueError(
-                f"the answer is {self.original.answer}, but its source has {template.source.answer}"
-            )
+            raise ValueError(f"the answer is {self.original.answer}, but its source has {template.source.answer}")
 
-    def _proved(self, instance: Instance) -> Instance:
-        known = {name: instance.values[name] for name in self.template.original}
-        where = ", ".join(f"{name}={figure}" for name, figure in self._figures(known).items())
-        try:
-            solution = self._system.solution(known)
-        except ValueError as error:
-            raise ValueError(f"{error} (at {where})") from error
+    def _compare(self, instance: Instance, solution: Values) -> None:
         for name, value in instance.values.items():
             if solution.get(name, value) != value:
+                where = ", ".join(f"{given}={figure}" for given, figure in self._figures(instance.values).items())
                 raise ValueError(
                     f"the formula gives {name} = {value}, but the relations give {solution[name]} (at {where})"
                 )
-        return instance
+
+    def _fresh(self, seed: int, *, long: bool) -> Iterator[Instance]:
+        """Numbers with no single solution are passed over. A formula that is wrong for any numbers is an error."""
+        rng = Random(f"{seed}/{self.name}/{long}")
+        refused = 0
+        for instance in draws.draw(self.template, self.original, rng, long=long):
+            try:
+                solution = self._system.solution({name: instance.values[name] for name in self.template.original})
+            except NoSingleSolution as error:
+                if (refused := refused + 1) == MAX_UNSOLVED:
+                    raise ValueError(f"in {MAX_UNSOLVED} draws in a row, {error}") from error
+                continue
+            self._compare(instance, solution)
+            refused = 0
+            yield instance
 
     def variants(self, seed: int, count: int = 2, language: str = "zh") -> Iterator[Variant]:
         """`count` is the number of `numbers` variants. A template has only those that its fields allow."""
         template, text = self.template, self.template.texts[language]
         story = [*text.story, text.question]
 
-        def variant(
-            name: str, sentences: Sequence[str], instance: Instance, extra: Figure | None = None
-        ) -> Variant:
+        def variant(name: str, sentences: Sequence[str], instance: Instance, extra: Figure | None = None) -> Variant:
             figures = self._figures(instance.values) | ({EXTRA: extra} if extra else {})
             joined = ("" if language == "zh" else " ").join(sentences)
             question = PLACEHOLDER.sub(lambda match: str(figures[match[1]]), joined)
             givens = {name: str(figures[name]) for name in template.givens}
             return Variant(name, question, self._written(instance.answer), instance, {"givens": givens})
 
-        def fresh(long: bool) -> Iterator[Instance]:
-            rng = Random(f"{seed}/{self.name}/{long}")
-            return map(self._proved, draws.draw(template, self.original, rng, long=long))
-
         yield variant("original", story, self.original)
         if any(given.varies for given in template.givens.values()):
-            for index, instance in zip(range(1, count + 1), fresh(long=False), strict=False):
+            for index, instance in zip(range(1, count + 1), self._fresh(seed, long=False), strict=False):
                 yield variant(f"numbers-{index}", story, instance)
         if any(given.long for given in template.givens.values()):
-            yield variant("digits", story, next(fresh(long=True)))
-        for index, (sentence, distractor) in enumerate(
-            zip(text.distractors, template.distractors, strict=True), 1
-        ):
+            yield variant("digits", story, next(self._fresh(seed, long=True)))
+        for index, (sentence, distractor) in enumerate(zip(text.distractors, template.distractors, strict=True), 1):
             sentences = [*story[: distractor.after], sentence, *story[distractor.after :]]
             distracted = variant(f"distractor-{index}", sentences, self.original, distractor.value)
             distracted.meta.update(self._describe(distractor))

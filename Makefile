@@ -1,0 +1,39 @@
+# make run [MODEL=qwen1.5b[,smol]] [STUDY=perturb] [LIMIT=n] [ARGS="more flags"]
+
+PYTHON ?= python3
+VENV := .venv
+JOSTLE := $(VENV)/bin/jostle
+
+# Values reach the command through the environment, so that a path with spaces or quotes stays one word.
+export MODEL STUDY LIMIT
+
+.PHONY: run status test lint bench setup
+
+run: $(VENV)/.ready
+	@exec $(JOSTLE) run $${STUDY:+"$$STUDY"} $${MODEL:+--model "$$MODEL"} $${LIMIT:+--limit "$$LIMIT"} $(ARGS)
+
+status: $(VENV)/.ready
+	@$(JOSTLE) status $(ARGS)
+
+bench: $(VENV)/.ready
+	@$(JOSTLE) bench $(ARGS)
+
+test: $(VENV)/.ready-dev
+	$(VENV)/bin/pytest $(ARGS)
+
+lint: $(VENV)/.ready-dev
+	$(VENV)/bin/ruff check .
+	$(VENV)/bin/ruff format --check .
+	$(VENV)/bin/mypy --strict
+	PYTHONPATH=src $(VENV)/bin/lint-imports --no-cache
+
+setup: $(VENV)/.ready
+
+$(VENV)/.ready: pyproject.toml
+	@sh scripts/setup.sh "$(PYTHON)" $(VENV) >&2
+	@touch $@
+
+$(VENV)/.ready-dev: $(VENV)/.ready
+	@echo "Installing the test tools." >&2
+	@$(VENV)/bin/pip install --quiet --editable '.[dev]' >&2
+	@touch $@

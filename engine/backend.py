@@ -1,0 +1,46 @@
+"""What the scheduler asks of anything that answers requests."""
+
+from collections.abc import Callable, Mapping
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass
+from typing import Protocol
+
+from jostle.store.records import Completion, Request
+
+Say = Callable[[str], None]
+"""Tells the user something."""
+
+
+class JobFailed(Exception):
+    """This request got no reply. It is never graded, and the next run tries it again."""
+
+
+class ModelStopped(Exception):
+    """No request to this model can succeed until the user acts."""
+
+
+class Unusable(ModelStopped):
+    """What the user named is no model that can be run."""
+
+
+class Backend(Protocol):
+    @property
+    def capacity(self) -> int:
+        """How many requests to keep in flight so that it never idles."""
+
+    async def complete(self, request: Request) -> Completion:
+        """Raises JobFailed or ModelStopped."""
+
+
+@dataclass(frozen=True)
+class Model:
+    """A model that is ready to be asked."""
+
+    name: str
+    identity: Mapping[str, object]
+    """What a request says of the model. Results under different identities are never pooled."""
+    max_tokens: int
+    local: bool
+    """Local models share the machine's cores, so they take turns."""
+    open: Callable[[int], AbstractAsyncContextManager[Backend]]
+    """Starts its backend for about so many requests."""

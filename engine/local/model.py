@@ -1,0 +1,25 @@
+"""A local model's description, made ready to be asked."""
+
+from contextlib import AbstractAsyncContextManager
+
+from jostle.engine.backend import Backend, Model, Say
+from jostle.engine.catalogue import LocalSpec
+from jostle.engine.local import layout, machine, weights
+from jostle.engine.local.pool import open_pool
+
+
+def prepare(name: str, spec: LocalSpec, say: Say) -> Model:
+    path = weights.locate(name, spec, say)
+    size = path.stat().st_size
+    layout.place(spec, machine.inspect(), size, 1)  # refuses an impossible layout before any work starts
+
+    def open_backend(requests: int) -> AbstractAsyncContextManager[Backend]:
+        placements = layout.place(spec, machine.inspect(), size, requests)
+        first = placements[0]
+        say(
+            f"{name}: starting {len(placements)} × {first.threads} threads, {'pinned' if first.cpus else 'unpinned'}, "
+            f"with batches of up to {first.width}"
+        )
+        return open_pool(path, placements, lambda text: say(f"{name}: {text}"), context=spec.context)
+
+    return Model(name, {"sha256": weights.sha256(path, say)}, spec.max_tokens, local=True, open=open_backend)

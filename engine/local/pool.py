@@ -1,0 +1,217 @@
+"""The local backend: worker processes, kept fed and replaced when they die or hang."""
+
+import contextlib
+import os
+import signal
+import sys
+import tempfile
+from collections.abc import AsyncIterator, Sequence
+from dataclasses import asdict, dataclass, field
+from datetime import timedelta
+from pathlib import Path
+from typing import IO, Any
+
+import anyio
+import orjson
+from anyio.abc import Process
+from anyio.streams.buffered import BufferedByteReceiveStream
+
+from jostle.engine.backend import JobFailed, ModelStopped, Say, Unusable
+from jostle.engine.local.layout import Placement
+from jostle.store.records import Completion, Request, now
+
+STALL_SECONDS = 180.0
+"""A worker with work reports after every call to llama.cpp. Silent for this long, it has hung."""
+MAX_ATTEMPTS = 3
+"""For each request. The last is made alone, so that one bad request cannot fail its neighbours."""
+MAX_DEATHS = 8
+"""Of one worker in a row, with no reply between them."""
+_AHEAD = 8
+"""Requests queued at a worker beyond its batch, so that a free slot waits for nothing."""
+_MAX_EVENT = 64 << 20
+
+
+@dataclass
+class _Task:
+    request: Request
+    deaths: int = 0
+    sent: bool = False
+    started: bool = False
+    result: Completion | Exception | None = None
+    finished: anyio.Event = field(default_factory=anyio.Event)
+
+
+class _Worker:
+    """One placement, and the succession of processes that fill it. The first starts with the first request."""
+
+    def __init__(self, settings: dict[str, Any], stall: float, say: Say) -> None:
+        self.tasks: dict[str, _Task] = {}
+        self._settings, self._stall, self._say = settings, stall, say
+        self._wake = anyio.Event()
+        self._watchdog = anyio.CancelScope()
+        self._build: dict[str, Any] = {}
+        self._deaths = 0
+        self._refused: str | None = None
+        self._stopped: ModelStopped | None = None
+
+    async def complete(self, request: Request) -> Completion:
+        if self._stopped:
+            raise self._stopped
+        if not self.tasks:
+            self._watchdog.deadline = anyio.current_time() + self._stall
+        task = self.tasks.setdefault(request.key, _Task(request))
+        self._wake.set()
+        await task.finished.wait()
+        if isinstance(task.result, Completion):
+            return task.result
+        assert task.result
+        raise task.result
+
+    def _finish(self, key: str, result: Completion | Exception) -> None:
+        task = self.tasks.pop(key)
+        task.result = result
+        task.finished.set()
+
+    async def supervise(self) -> None:
+        while not self._stopped:
+            while not self.tasks:
+                await self._woken()
+            with tempfile.TemporaryFile() as log:
+                cause = await self._live(log)
+                log.seek(0)
+                if last_words := log.read().decode(errors="replace").strip():
+                    cause += f" ({last_words.splitlines()[0][:300]})"
+            self._mourn(cause)
+        for key in list(self.tasks):
+            self._finish(key, self._stopped)
+
+    async def _woken(self) -> None:
+        await self._wake.wait()
+        self._wake = anyio.Event()
+
+    def _mourn(self, cause: str) -> None:
+        self._deaths += 1
+        if self._refused:
+            self._stopped = Unusable(cause)
+            return
+        if self._deaths == MAX_DEATHS:
+            self._stopped = ModelStopped(f"its worker failed {MAX_DEATHS} times in a row; the last time it {cause}")
+            return
+        self._say(f"A worker {cause}. Its {len(self.tasks)} jobs go to a new one.")
+        for key, task in list(self.tasks.items()):
+            task.deaths += task.started
+            task.sent = task.started = False
+            if task.deaths == MAX_ATTEMPTS:
+                self._finish(key, JobFailed(f"tried {MAX_ATTEMPTS} times, and the last time its worker {cause}"))
+
+    async def _live(self, log: IO[bytes]) -> str:
+        """Runs one process to its end, and says what that was. Cancelling kills it."""
+        # A session of its own keeps the terminal's Ctrl-C away from it. NumPy's BLAS is unused, and needs no threads.
+        process = await anyio.open_process(
+            [sys.executable, "-P", "-m", "jostle.engine.local.worker"],
+            stderr=log,
+            start_new_session=True,
+            env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
+        )
+        try:
+            async with anyio.create_task_group() as tasks:
+                tasks.start_soon(self._send, process)
+                with anyio.move_on_after(self._stall) as self._watchdog:
+                    await self._receive(process)
+                tasks.cancel_scope.cancel()
+        finally:
+            with contextlib.suppress(ProcessLookupError):
+                process.kill()
+            with anyio.CancelScope(shield=True):
+                await process.aclose()
+        if self._refused:
+            return self._refused
+        if self._watchdog.cancelled_caught:
+            return f"hung for {self._stall:g} seconds"
+        status = process.returncode or 0
+        return f"died of {signal.Signals(-status).name}" if status < 0 else f"died with status {status}"
+
+    async def _send(self, process: Process) -> None:
+        assert process.stdin
+        lines = [self._settings]
+        with contextlib.suppress(anyio.BrokenResourceError, OSError):  # `_receive` sees the same death
+            while True:
+                for key, task in self.tasks.items():
+                    if not task.sent:
+                        task.sent, request = True, task.request
+                        lines.append(
+                            {
+                                "key": key,
+                                "messages": request.messages,
+                                "max_tokens": request.max_tokens,
+                                "temperature": request.temperature,
+                                "alone": task.deaths == MAX_ATTEMPTS - 1,
+                            }
+                        )
+                await process.stdin.send(b"".join(orjson.dumps(line) + b"\n" for line in lines))
+                lines = []
+                await self._woken()
+
+    async def _receive(self, process: Process) -> None:
+        assert process.stdout
+        stream = BufferedByteReceiveStream(process.stdout)
+        while True:
+            try:
+                event = orjson.loads(await stream.receive_until(b"\n", _MAX_EVENT))
+            except anyio.IncompleteRead:
+                await process.wait()
+                return
+            match event["event"]:
+                case "ready":
+                    if not event["batched"] and not self._build:
+                        self._say("Batching would change this model's replies here, so they are made one at a time.")
+                    self._build = event
+                case "refused":
+                    self._refused = event["reason"]
+                case "started":
+                    self.tasks[event["key"]].started = True
+                case "failed":
+                    self._finish(event["key"], JobFailed(event["reason"]))
+                case "done":
+                    self._deaths = 0
+                    self._finish(event["key"], self._completion(event))
+            self._watchdog.deadline = anyio.current_time() + (self._stall if self.tasks else float("inf"))
+
+    def _completion(self, event: dict[str, Any]) -> Completion:
+        finished = now()
+        return Completion(
+            text=event["text"],
+            reasoning=None,
+            finish_reason=event["finish_reason"],
+            prompt_tokens=event["prompt_tokens"],
+            cached_tokens=event["cached_tokens"],
+            completion_tokens=len(event["token_ms"]),
+            token_ms=event["token_ms"],
+            started_at=finished - timedelta(milliseconds=sum(event["token_ms"])),
+            finished_at=finished,
+            served=self._build["served"],
+            fingerprint=self._build["fingerprint"],
+        )
+
+
+class Pool:
+    def __init__(self, workers: Sequence[_Worker], capacity: int) -> None:
+        self._workers = workers
+        self.capacity = capacity
+
+    async def complete(self, request: Request) -> Completion:
+        """Cancelling leaves the request to finish unheard."""
+        return await min(self._workers, key=lambda worker: len(worker.tasks)).complete(request)
+
+
+@contextlib.asynccontextmanager
+async def open_pool(
+    path: Path, placements: Sequence[Placement], say: Say, *, context: int | None = None, stall: float = STALL_SECONDS
+) -> AsyncIterator[Pool]:
+    """Every worker has ended by the time this closes."""
+    workers = [_Worker({"path": str(path), "context": context, **asdict(place)}, stall, say) for place in placements]
+    async with anyio.create_task_group() as tasks:
+        for worker in workers:
+            tasks.start_soon(worker.supervise)
+        yield Pool(workers, sum(place.width + _AHEAD for place in placements))
+        tasks.cancel_scope.cancel()

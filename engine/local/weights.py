@@ -1,0 +1,108 @@
+"""Getting a local model's GGUF file, and its SHA-256."""
+
+import hashlib
+import logging
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+import platformdirs
+
+from jostle.engine.backend import Say
+from jostle.engine.catalogue import LocalSpec
+from jostle.store.errors import InputError
+from jostle.store.records import digest
+
+_BESIDE_SAFETENSORS = ("config.json", "tokenizer.json", "tokenizer_config.json")
+
+
+class Unavailable(InputError):
+    """The hub did not give a model's file."""
+
+    def __init__(self, name: str, file: str, cause: str) -> None:
+        self.summary = f"{file} could not be downloaded ({cause})"
+        super().__init__(
+            f"Model {name}: {self.summary}. To use a mirror, set HF_ENDPOINT (for example to https://hf-mirror.com). "
+            "Or download the file yourself and give its path: make run MODEL=/path/to/model.gguf"
+        )
+
+
+def cache() -> Path:
+    folder = Path(os.environ.get("JOSTLE_CACHE") or platformdirs.user_cache_path("jostle"))
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"{folder} cannot be made ({error.strerror}); set JOSTLE_CACHE to another folder") from error
+    return folder
+
+
+def locate(name: str, spec: LocalSpec, say: Say) -> Path:
+    """Downloads and converts what is not here yet. A model that is here needs no network."""
+    if spec.gguf:
+        path = spec.gguf
+    else:
+        assert spec.repo
+        assert spec.file
+        if spec.file.endswith(".safetensors"):
+            path = cache() / f"{spec.repo.replace('/', '--')}-q4_k_m.gguf"
+            if not path.exists():
+                sources = [_download(name, spec.repo, file, say) for file in (spec.file, *_BESIDE_SAFETENSORS)]
+                say(f"Converting {name} to GGUF, once. It takes under a minute.")
+                generate("jostle.engine.local.convert", sources[:1], path)
+        else:
+            path = _download(name, spec.repo, spec.file, say)
+    try:
+        with path.open("rb") as file:
+            if file.read(4) != b"GGUF":
+                raise InputError(f"Model {name}: {path} is not a GGUF file.")
+    except OSError as error:
+        raise InputError(f"Model {name}: {path} cannot be read: {error.strerror}.") from error
+    return path
+
+
+def _download(name: str, repo: str, file: str, say: Say) -> Path:
+    import huggingface_hub as hub
+
+    hub.logging.set_verbosity(logging.ERROR)
+    try:
+        if isinstance(cached := hub.try_to_load_from_cache(repo, file), str):
+            return Path(cached)
+        say(f"Downloading {repo}/{file}")
+        return Path(hub.hf_hub_download(repo, file))
+    except Exception as error:  # the hub's client raises its HTTP library's errors as well as its own
+        cause = error.__cause__ or error
+        status = getattr(getattr(cause, "response", None), "status_code", None)
+        reason = f"the hub answered HTTP {status}" if status else (str(cause) or repr(cause)).splitlines()[0]
+        raise Unavailable(name, f"{repo}/{file}", reason) from error
+
+
+def generate(module: str, sources: Sequence[Path], target: Path) -> None:
+    """Has `module` write `target`, whole or not at all.
+
+    It runs in a process of its own, which Ctrl-C can stop in the middle of a llama.cpp call.
+    """
+    with tempfile.TemporaryDirectory(dir=target.parent) as folder:
+        draft = Path(folder) / target.name
+        command = [sys.executable, "-P", "-m", module, *map(str, sources), str(draft)]
+        result = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
+        if result.returncode:
+            reason = result.stderr.strip().rpartition("\n")[2] or f"status {result.returncode}"
+            raise InputError(f"{target.name} could not be made: {reason}")
+        draft.replace(target)
+
+
+def sha256(path: Path, say: Say) -> str:
+    """Remembered for as long as the file stays untouched."""
+    status = path.stat()
+    version = digest(repr(path.resolve()), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+    memo = cache() / f"{version}.sha256"
+    if memo.exists() and len(known := memo.read_text()) == 64:
+        return known
+    say(f"Hashing {path.name}, once.")
+    with path.open("rb") as file:
+        found = hashlib.file_digest(file, "sha256").hexdigest()
+    memo.write_text(found)
+    return found

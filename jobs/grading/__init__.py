@@ -1,0 +1,1 @@
+"""Grading. Extraction never sees the expected answer, and comparison is exact."""

@@ -1,0 +1,52 @@
+"""Users' SQL. The rest of its confinement is the instance's configuration, in `schema`."""
+
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import duckdb
+
+from jostle.store.errors import InputError
+
+
+@dataclass(frozen=True)
+class Table:
+    columns: list[str]
+    rows: list[Any]
+
+    def dicts(self) -> list[dict[str, Any]]:
+        return [dict(zip(self.columns, row, strict=True)) for row in self.rows]
+
+
+def select(db: duckdb.DuckDBPyConnection, statements: Sequence[str], seconds: float | None = None) -> list[Table]:
+    """Runs each statement, which must be exactly one SELECT, in one snapshot. The caller then closes `db`."""
+    timer = threading.Timer(seconds or 0, db.interrupt)
+    tables = []
+    try:
+        db.execute("BEGIN TRANSACTION READ ONLY")
+        if seconds:
+            timer.start()
+        for sql in statements:
+            parsed = db.extract_statements(sql)
+            if [statement.type for statement in parsed] != [duckdb.StatementType.SELECT]:
+                raise InputError("Give exactly one SELECT statement: the database is read-only here.")
+            result = db.execute(parsed[0])
+            tables.append(Table(_distinct([column[0] for column in result.description]), result.fetchall()))
+    except duckdb.InterruptException as error:
+        raise InputError(f"The query was stopped: during a run it may take {seconds} seconds.") from error
+    except duckdb.Error as error:
+        raise InputError(str(error)) from error
+    finally:
+        timer.cancel()
+    return tables
+
+
+def _distinct(names: list[str]) -> list[str]:
+    """A join may repeat a column's name, and a JSON object would keep only one of them."""
+    result: list[str] = []
+    for name in names:
+        while name in result:
+            name += "_1"
+        result.append(name)
+    return result

@@ -1,0 +1,98 @@
+"""Opening a database: its version, its migrations and its views."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import duckdb
+
+from jostle.store.errors import InputError
+from jostle.store.records import digest, now
+
+_HERE = Path(__file__).parent
+MIGRATIONS = sorted((_HERE / "migrations").glob("*.sql"))
+VIEWS = sorted((_HERE / "views").glob("*.sql"))
+
+_CONFIG: dict[str, str | bool | int | float | list[str]] = {
+    "storage_compatibility_version": "v1.4.0",  # so that DuckDB 1.x clients can read a finished file
+    "max_vacuum_tasks": 0,  # vacuuming stalls a commit for seconds
+    # Users' SQL runs in this instance. These keep it from files, extensions and the network.
+    "enable_external_access": False,
+    "autoinstall_known_extensions": False,
+    "autoload_known_extensions": False,
+    "python_enable_replacements": False,
+    "lock_configuration": True,
+}
+
+
+class Busy(InputError):
+    """Another process has the file open."""
+
+
+def connect(path: Path, *, read_only: bool) -> duckdb.DuckDBPyConnection:
+    try:
+        return duckdb.connect(path.absolute(), read_only=read_only, config=_CONFIG)
+    except duckdb.Error as error:
+        if "lock on file" in str(error):
+            raise Busy(f"{path} is open in another program; close it there first ({error})") from error
+        raise InputError(f"{path} cannot be opened as a jostle database: {error}") from error
+
+
+def version(db: duckdb.DuckDBPyConnection, path: Path) -> int:
+    """0 for an empty database. Refuses one that is newer than this program, or is not its own."""
+    tables = {name for (name,) in db.execute("SELECT table_name FROM duckdb_tables()").fetchall()}
+    if not tables:
+        return 0
+    if "raw_schema" not in tables:
+        raise InputError(f"{path} is not a jostle database; choose another file with --db")
+    [(found,)] = db.execute("SELECT max(version) FROM raw_schema").fetchall()
+    if found > len(MIGRATIONS):
+        raise InputError(
+            f"{path} has format {found}, and this jostle reads up to {len(MIGRATIONS)}. "
+            "Upgrade jostle; the file was not changed."
+        )
+    return int(found)
+
+
+def is_current(db: duckdb.DuckDBPyConnection, path: Path, views: Sequence[Path]) -> bool:
+    if version(db, path) < len(MIGRATIONS):
+        return False
+    return db.execute("SELECT digest FROM raw_views").fetchall() == [(digest(_scripts(views)),)]
+
+
+def _scripts(views: Sequence[Path]) -> list[str]:
+    return [file.read_text("utf-8") for file in (*VIEWS, *views)]
+
+
+def open_for_writing(path: Path, views: Sequence[Path]) -> duckdb.DuckDBPyConnection:
+    """Creates or migrates the file, and installs the generic views and then `views`."""
+    if path.exists():
+        with connect(path, read_only=True) as db:  # opening to write would checkpoint a file that we then refuse
+            version(db, path)
+    db = connect(path, read_only=False)
+    try:
+        if not is_current(db, path, views):
+            _upgrade(db, version(db, path), views)
+    except BaseException:
+        db.close()
+        raise
+    return db
+
+
+def _upgrade(db: duckdb.DuckDBPyConnection, found: int, views: Sequence[Path]) -> None:
+    """Each step ends in a checkpoint: a schema change left in the write-ahead log can make a file unreadable."""
+    for number, migration in enumerate(MIGRATIONS[found:], found + 1):
+        db.begin()
+        db.execute("CREATE TABLE IF NOT EXISTS raw_schema (version INTEGER, applied_at TIMESTAMP)")
+        db.execute("CREATE TABLE IF NOT EXISTS raw_views (digest VARCHAR)")
+        db.execute(migration.read_text("utf-8"))
+        db.execute("INSERT INTO raw_schema VALUES (?, ?)", [number, now()])
+        db.commit()
+        db.execute("CHECKPOINT")
+    scripts = _scripts(views)
+    db.begin()
+    for script in scripts:
+        db.execute(script)
+    db.execute("DELETE FROM raw_views")
+    db.execute("INSERT INTO raw_views VALUES (?)", [digest(scripts)])
+    db.commit()
+    db.execute("CHECKPOINT")

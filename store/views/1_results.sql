@@ -1,0 +1,52 @@
+CREATE OR REPLACE VIEW items AS
+SELECT
+    study, setting, problem, variant, kind, question,
+    array_to_string(json_extract_string(expected, '$[*].answer'), '; ') AS answer,
+    meta, language, position
+FROM raw_items;
+
+-- Every planned job. `outcome` is NULL until it is done.
+CREATE OR REPLACE VIEW raw_plan AS
+SELECT
+    i.study, i.setting, j.model, j.condition, i.problem, i.variant, i.kind, j.sample,
+    g.outcome, g.job IS NOT NULL AS done, g.parts, g.grader, j.id AS job, j.key
+FROM raw_jobs j
+JOIN raw_items i ON i.id = j.item
+LEFT JOIN raw_grades g ON g.job = j.id;
+
+CREATE OR REPLACE VIEW results AS
+SELECT
+    p.study, p.setting, p.model, p.condition, p.problem, p.variant, p.kind, p.sample, p.outcome,
+    c.text AS output, c.reasoning, c.finish_reason,
+    c.prompt_tokens, c.cached_tokens, c.completion_tokens, c.token_ms[1] AS first_token_ms, c.token_ms,
+    c.started_at, c.finished_at, c.served, c.fingerprint, c.cost, p.grader, c.request
+FROM raw_plan p
+LEFT JOIN raw_completions c USING (key)
+WHERE p.done;
+
+CREATE OR REPLACE VIEW answers AS
+SELECT
+    study, setting, model, condition, problem, variant, kind, sample,
+    a.part AS part, a.expected AS expected, a.extracted AS extracted, a.outcome AS outcome
+FROM (
+    SELECT *, unnest(from_json(
+        parts, '[{"part": "VARCHAR", "expected": "VARCHAR", "extracted": "VARCHAR", "outcome": "VARCHAR"}]'
+    )) AS a
+    FROM raw_plan
+);
+
+-- Jobs that are not done, each with the latest reason why.
+CREATE OR REPLACE VIEW failures AS
+SELECT
+    p.study, p.setting, p.model, p.condition, p.problem, p.variant, p.sample,
+    arg_max(f.reason, f.failed_at) AS reason, max(f.failed_at) AS failed_at
+FROM raw_plan p
+JOIN raw_failures f USING (job)
+WHERE NOT p.done
+GROUP BY ALL;
+
+CREATE OR REPLACE VIEW conditions AS
+SELECT condition, prompt, language, temperature FROM raw_conditions;
+
+CREATE OR REPLACE VIEW models AS
+SELECT model, name, identity FROM raw_models;

@@ -1,0 +1,44 @@
+-- Each problem's result in each arm: the mean over the kind's variants and samples. `score` is NULL until all are done.
+CREATE OR REPLACE VIEW scores AS
+SELECT
+    study, setting, model, condition, kind, problem,
+    if(count(outcome) = count(*), avg((outcome = 'correct')::INTEGER), NULL) AS score,
+    avg((outcome = 'truncated')::INTEGER) AS truncated,
+    avg((outcome = 'unparsed')::INTEGER) AS unparsed
+FROM raw_plan
+GROUP BY study, setting, model, condition, kind, problem;
+
+CREATE OR REPLACE VIEW paired AS
+WITH planned AS MATERIALIZED (
+    SELECT
+        {'study': study, 'setting': setting, 'model': model, 'condition': condition, 'kind': v.kind} AS cell,
+        seed, o.score AS base, v.score, o.score IS NOT NULL AND v.score IS NOT NULL AS complete,
+        o.truncated AS base_truncated, v.truncated, o.unparsed AS base_unparsed, v.unparsed
+    FROM scores v
+    JOIN scores o USING (study, setting, model, condition, problem)
+    JOIN raw_settings USING (study, setting)
+    WHERE o.kind = 'original' AND v.kind <> 'original'
+), complete_pairs AS (
+    SELECT * FROM planned WHERE complete
+), rates AS (
+    SELECT
+        cell, count(*) FILTER (NOT complete) AS incomplete,
+        avg(base_truncated) FILTER (complete) AS base_truncated, avg(truncated) FILTER (complete) AS truncated,
+        avg(base_unparsed) FILTER (complete) AS base_unparsed, avg(unparsed) FILTER (complete) AS unparsed
+    FROM planned
+    GROUP BY cell
+), cells AS (
+    SELECT unnest(cell), s.* EXCLUDE (cell), rates.* EXCLUDE (cell)
+    FROM paired_statistics('complete_pairs') s
+    JOIN rates USING (cell)
+), ranked AS (
+    -- Holm's correction. The family is one table: every model and kind of a study, setting and condition.
+    SELECT *, p_value * count(*) OVER (PARTITION BY study, setting, condition ORDER BY p_value DESC) AS scaled
+    FROM cells
+)
+SELECT
+    study, setting, model, condition, kind, problems, base_accuracy, accuracy, delta, ci_low, ci_high, p_value,
+    least(1, max(scaled) OVER (PARTITION BY study, setting, condition ORDER BY p_value)) AS p_holm,
+    discordant, widened, incomplete, base_truncated, truncated, base_unparsed, unparsed
+FROM ranked
+ORDER BY study, setting, condition, model, kind;

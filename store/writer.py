@@ -1,0 +1,76 @@
+"""The one writer. Rows that arrive while a commit is syncing share the next one."""
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+import anyio
+import anyio.to_thread
+import duckdb
+
+from jostle.store.errors import Stopped
+
+Row = Sequence[Any]
+T = TypeVar("T")
+
+
+@dataclass
+class _Batch:
+    rows: defaultdict[str, list[Row]] = field(default_factory=lambda: defaultdict(list))
+    committed: anyio.Event = field(default_factory=anyio.Event)
+    error: Exception | None = None
+
+
+class Writer:
+    """Cancellation waits for a write that has begun, so a caller never has to wonder whether it happened."""
+
+    def __init__(self, db: duckdb.DuckDBPyConnection) -> None:
+        self._db = db
+        self._lock = anyio.Lock()
+        self._batch: _Batch | None = None
+
+    async def transact(self, work: Callable[[duckdb.DuckDBPyConnection], T]) -> T:
+        """Runs `work` in a transaction of its own, off the event loop."""
+        with anyio.CancelScope(shield=True):
+            async with self._lock:
+                result = await anyio.to_thread.run_sync(self._transact, work)
+        return result
+
+    async def append(self, rows: Mapping[str, Row]) -> None:
+        """Adds one row to each of the named tables, all or none, and returns when they are on disk."""
+        leader = self._batch is None
+        batch = self._batch = self._batch or _Batch()
+        for table, row in rows.items():
+            batch.rows[table].append(row)
+        with anyio.CancelScope(shield=True):
+            if leader:
+                async with self._lock:
+                    self._batch = None
+                    try:
+                        await anyio.to_thread.run_sync(self._transact, lambda db: append_rows(db, batch.rows))
+                    except Exception as error:
+                        batch.error = error
+                    batch.committed.set()
+            await batch.committed.wait()
+        if batch.error:
+            raise batch.error
+
+    def _transact(self, work: Callable[[duckdb.DuckDBPyConnection], T]) -> T:
+        try:
+            self._db.begin()
+            try:
+                result = work(self._db)
+            except BaseException:
+                self._db.rollback()
+                raise
+            self._db.commit()
+        except (duckdb.IOException, duckdb.FatalException, duckdb.TransactionException) as error:
+            raise Stopped(f"The database cannot be written; what was committed is safe. {error}") from error
+        return result
+
+
+def append_rows(db: duckdb.DuckDBPyConnection, tables: Mapping[str, Sequence[Row]]) -> None:
+    for table, rows in tables.items():
+        with db.appender(table) as appender:
+            appender.append_rows(rows)

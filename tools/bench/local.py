@@ -1,0 +1,108 @@
+"""The local engine, through the whole product, against `Llama.create_completion` on all cores."""
+
+import statistics
+import tempfile
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from random import Random
+
+import anyio
+import llama_cpp
+
+from jostle.engine import scheduler
+from jostle.engine.backend import Model
+from jostle.engine.catalogue import LocalSpec
+from jostle.engine.local import machine, weights
+from jostle.engine.local.chat import Chat
+from jostle.engine.local.llama import Weights
+from jostle.engine.local.model import prepare
+from jostle.jobs import prompting
+from jostle.jobs.perturb.study import STUDY
+from jostle.jobs.study import Options
+from jostle.store.errors import JostleError
+from jostle.store.plans import Plan
+from jostle.store.records import Item, Request
+from jostle.tools import daemon, lock
+from jostle.tools.terminal import grid, say
+
+REPLY_TOKENS = (64, 320)
+BASELINE_PROMPTS = 8
+"""One problem's variants. The baseline takes prompts one at a time, so its rate does not depend on how many."""
+
+
+def report(gguf: Path | None, prompts: int, rounds: int) -> None:
+    path = gguf or _shape()
+    model = prepare(path.stem, LocalSpec(gguf=path), say)
+    plan = _plan(model, prompts)
+    requests = [plan.request(item, 0) for item in plan.items]
+    rates: dict[str, list[float]] = {"Llama.create_completion": [], "jostle": []}
+    for number in range(1, rounds + 1):
+        rates["Llama.create_completion"].append(_baseline(path, requests[:BASELINE_PROMPTS]))
+        rates["jostle"].append(anyio.run(_engine, model, plan))
+        say(f"Round {number} of {rounds}: " + ", ".join(f"{name} {r[-1]:.1f} tokens/s" for name, r in rates.items()))
+    print(f"{path.name}, {len(machine.inspect().cpus)} cores, llama-cpp-python {llama_cpp.__version__}")
+    print(f"{len(requests)} prompts, replies of {REPLY_TOKENS[0]} to {REPLY_TOKENS[1]} tokens, {rounds} rounds")
+    print(_table(rates))
+
+
+def _table(rates: Mapping[str, Sequence[float]]) -> str:
+    baseline = next(iter(rates.values()))
+    rows = []
+    for name, rate in rates.items():
+        ratios = [ours / theirs for ours, theirs in zip(rate, baseline, strict=True)]
+        spread = f"{min(ratios):.2f} to {max(ratios):.2f}"
+        rows.append([name, f"{statistics.median(rate):.1f}", f"{statistics.median(ratios):.2f}x", spread])
+    return grid(("contender", "output tokens/s", "ratio", "over the rounds"), rows)
+
+
+def _shape() -> Path:
+    path = weights.cache() / "qwen2.5-1.5b-shape-random-q4_k_m.gguf"
+    if not path.exists():
+        say("Writing a random-weight model of Qwen2.5-1.5B's shape, once. It takes 4 GB of disk and about 3 minutes.")
+        weights.generate("jostle.tools.bench.shape", [], path)
+    return path
+
+
+def _plan(model: Model, prompts: int) -> Plan:
+    """The bank's prompts, each with a seeded cap. Random weights do not stop by themselves, so that is the length."""
+    setting, items = STUDY.build(Options())
+    condition = prompting.condition("zh", 0.0)
+
+    def request(item: Item, sample: int) -> Request:
+        length = Random(item.question).randint(*REPLY_TOKENS)
+        return replace(prompting.request(model, condition, 0, item, sample), max_tokens=length)
+
+    return Plan(setting, condition, model.name, items[:prompts], 1, request)
+
+
+async def _engine(model: Model, plan: Plan) -> float:
+    """The clock covers starting the workers, loading the model, storing and grading."""
+    with tempfile.TemporaryDirectory() as folder, lock.exclusive(Path(folder, "bench.duckdb"), "bench") as socket:
+        async with daemon.open_store(Path(folder, "bench.duckdb"), socket, "bench") as store:
+            start = time.perf_counter()
+            lane = await scheduler.open_lane(store, model, plan, STUDY.grader)
+            await scheduler.run(store, [lane], STUDY.grader)
+            seconds = time.perf_counter() - start
+    if lane.left:
+        raise JostleError(f"The engine did not finish: {lane.stopped or lane.latest_failure}")
+    return lane.tokens / seconds
+
+
+def _baseline(path: Path, requests: Sequence[Request]) -> float:
+    """The same tokens in, with the library's defaults and its own prefix cache. Loading is not timed."""
+    loaded = Weights(path)
+    prompts = [Chat(loaded).tokens(request.messages) for request in requests]
+    loaded.close()
+    cores = len(machine.inspect().cpus)
+    llama = llama_cpp.Llama(str(path), n_ctx=1024, n_threads=cores, n_threads_batch=cores, verbose=False)
+    llama.create_completion(prompts[0][:8], max_tokens=4)  # brings the weights into memory
+    tokens, start = 0, time.perf_counter()
+    for prompt, request in zip(prompts, requests, strict=True):
+        reply = llama.create_completion(prompt, max_tokens=request.max_tokens, temperature=0)
+        assert isinstance(reply, dict)
+        tokens += reply["usage"]["completion_tokens"]
+    seconds = time.perf_counter() - start
+    llama.close()
+    return tokens / seconds

@@ -1,0 +1,76 @@
+"""Owning a database for the length of a run, and answering readers meanwhile."""
+
+import contextlib
+from collections.abc import AsyncIterator
+from pathlib import Path
+
+import anyio
+import anyio.to_thread
+import orjson
+from anyio.abc import SocketStream
+from anyio.streams.buffered import BufferedByteReceiveStream
+from duckdb import DuckDBPyConnection
+
+from jostle.jobs.studies import VIEWS
+from jostle.store import schema
+from jostle.store.store import Store
+from jostle.tools import reader
+
+_MAX_REQUEST = 4 << 20
+
+
+@contextlib.asynccontextmanager
+async def open_store(database: Path, socket: Path, command: str) -> AsyncIterator[Store]:
+    """The caller holds `lock.exclusive`, which gave it `socket`."""
+    with await _open(database) as db:
+        store = await Store.begin(db, command)
+        async with await anyio.create_unix_listener(socket, mode=0o600) as listener, anyio.create_task_group() as tasks:
+            # Queries have threads of their own, so that however many wait, the writer never does.
+            threads = anyio.CapacityLimiter(2)
+            tasks.start_soon(listener.serve, lambda stream: _serve(db, threads, stream))
+            yield store
+            tasks.cancel_scope.cancel()
+
+
+async def _open(database: Path) -> DuckDBPyConnection:
+    deadline = anyio.current_time() + reader.PATIENCE
+    while True:
+        try:
+            return schema.open_for_writing(database, VIEWS)
+        except schema.Busy:
+            if anyio.current_time() > deadline:
+                raise
+            await anyio.sleep(0.05)  # a reader has the file for a moment
+
+
+async def _serve(db: DuckDBPyConnection, threads: anyio.CapacityLimiter, stream: SocketStream) -> None:
+    """Nothing that a client sends or does may end the run."""
+    async with stream:
+        with contextlib.suppress(Exception):
+            line = await BufferedByteReceiveStream(stream).receive_until(b"\n", _MAX_REQUEST)
+            await stream.send(await _answer(db, threads, orjson.loads(line)["select"]) + b"\n")
+
+
+async def _answer(db: DuckDBPyConnection, threads: anyio.CapacityLimiter, statements: list[str]) -> bytes:
+    """Cancelling interrupts the query, so that a slow one cannot delay a stop."""
+    with db.cursor() as cursor:
+        finished = anyio.Event()
+
+        async def interrupt_when_cancelled() -> None:
+            try:
+                await finished.wait()
+            finally:
+                with anyio.CancelScope(shield=True):
+                    while not finished.is_set():
+                        cursor.interrupt()
+                        await anyio.sleep(0.02)
+
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(interrupt_when_cancelled)
+            try:
+                reply = await anyio.to_thread.run_sync(
+                    reader.answer, cursor, statements, reader.QUERY_SECONDS, limiter=threads
+                )
+            finally:
+                finished.set()
+    return reply

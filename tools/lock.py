@@ -1,0 +1,61 @@
+"""The file beside a database that says who is writing it, and where that daemon answers queries."""
+
+import contextlib
+import fcntl
+import os
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import orjson
+
+from jostle.store.errors import InputError
+
+
+def _path(database: Path) -> Path:
+    real = database.resolve()
+    return real.with_name(f"{real.name}.lock")
+
+
+def holder(database: Path) -> dict[str, str]:
+    """What the latest writer left. It may be dead."""
+    try:
+        record = orjson.loads(_path(database).read_bytes())
+    except (OSError, orjson.JSONDecodeError):
+        return {}
+    # A lock file that was copied along with its database speaks of the original.
+    return record if isinstance(record, dict) and record.get("database") == repr(database.resolve()) else {}
+
+
+@contextlib.contextmanager
+def exclusive(database: Path, command: str) -> Iterator[Path]:
+    """Makes this process the one writer, and gives the path for its socket. The lock ends with the process."""
+    try:
+        database.parent.mkdir(parents=True, exist_ok=True)
+        file = _path(database).open("ab", buffering=0)
+    except OSError as error:
+        raise InputError(f"{database} cannot be written: {error.strerror}.") from error
+    with file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            other = holder(database)
+            raise InputError(
+                f"{database} is being written by process {other.get('pid', '?')} ({other.get('command', 'jostle')}). "
+                "Wait for it or stop it. One run takes several models: --model A --model B."
+            ) from None
+        if (stale := Path(holder(database).get("socket", ""))).is_socket():
+            with contextlib.suppress(OSError):
+                stale.unlink()
+                stale.parent.rmdir()
+        # A socket's path may have about 100 bytes, so it is not beside the database. The folder is the user's alone.
+        base = tempfile.gettempdir() if len(os.fsencode(tempfile.gettempdir())) < 60 else "/tmp"
+        with tempfile.TemporaryDirectory(prefix="jostle-", dir=base) as folder:
+            socket = Path(folder) / "socket"
+            record = {"database": repr(database.resolve()), "pid": str(os.getpid()), "socket": str(socket)}
+            file.truncate(0)
+            file.write(orjson.dumps(record | {"command": command}))
+            try:
+                yield socket
+            finally:
+                file.truncate(0)

@@ -1,0 +1,38 @@
+"""`jostle status`: where the work stands, from the views alone."""
+
+import sys
+import time
+from pathlib import Path
+
+import orjson
+
+from jostle.tools import reader, summary
+from jostle.tools.terminal import printable
+
+_QUERIES = {
+    "progress": "FROM progress ORDER BY study, model",
+    "failures": """SELECT model, count(*) AS jobs, arg_max(reason, failed_at) AS latest
+                   FROM failures GROUP BY model ORDER BY model""",
+    "paired": "FROM paired",
+}
+_REFRESH_SECONDS = 5
+
+
+def show(database: Path, *, as_json: bool, watch: bool) -> None:
+    while True:
+        tables = reader.query(database, *_QUERIES.values())
+        state = {name: table.dicts() for name, table in zip(_QUERIES, tables, strict=True)}
+        if as_json:
+            text = orjson.dumps(state).decode()
+        else:
+            failures = [printable("{model}: {jobs} failed; latest: {latest}".format(**r)) for r in state["failures"]]
+            text = "\n\n".join([summary.progress(state["progress"]), *failures, summary.paired(state["paired"])])
+            if watch and sys.stdout.isatty():
+                text = f"\x1b[H\x1b[2J{text}"
+        print(text, flush=True)
+        if not watch:
+            return
+        try:
+            time.sleep(_REFRESH_SECONDS)
+        except KeyboardInterrupt:
+            return
