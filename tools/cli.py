@@ -125,7 +125,7 @@ def status(
 
 @app.command()
 def bench(
-    prompts: Annotated[int, Option(min=1, help="How many of the bank's prompts the engine answers.")] = 160,
+    prompts: Annotated[int, Option(min=1, help="How many of the bank's prompts the engine answers.")] = 128,
     rounds: Annotated[int, Option(min=1, help="The contenders alternate, and the medians are reported.")] = 3,
     gguf: Annotated[Path | None, Option(help="In place of the random-weight model of Qwen2.5-1.5B's shape.")] = None,
 ) -> None:

@@ -1,0 +1,54 @@
+import pytest
+from hypothesis import settings
+
+from jostle.engine.local import weights
+from jostle.jobs.studies import VIEWS
+from jostle.store import schema
+from jostle.store.store import Store
+from jostle.tools import config
+from support import Shell
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=150, database=None)
+settings.load_profile("seeded")
+
+
+def pytest_collection_finish(session):
+    """Fetches the model where the user can see what the wait is for."""
+    if not session.config.option.collectonly and any("smol" in item.fixturenames for item in session.items):
+        with session.config.pluginmanager.getplugin("capturemanager").global_and_fixture_disabled():
+            _locate_smol()
+
+
+def _locate_smol():
+    return weights.locate("smol", config.catalogue(config.BUILT_IN)["smol"], print)
+
+
+@pytest.fixture(scope="session")
+def smol():
+    """SmolLM2-135M in Q4_K_M: real weights, in a K-quant."""
+    return _locate_smol()
+
+
+@pytest.fixture
+def anyio_backend():
+    return "asyncio"
+
+
+@pytest.fixture
+def db(tmp_path):
+    with schema.open_for_writing(tmp_path / "test.duckdb", VIEWS) as connection:
+        yield connection
+
+
+@pytest.fixture
+async def store(db):
+    return await Store.begin(db, "test")
+
+
+@pytest.fixture
+def jostle(tmp_path):
+    shell = Shell(tmp_path)
+    yield shell
+    for process in shell.started:
+        with process:
+            process.kill()

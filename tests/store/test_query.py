@@ -1,0 +1,36 @@
+import pytest
+
+from jostle.store.errors import InputError
+from jostle.store.query import select
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "DELETE FROM raw_runs",
+        "SELECT 1; DELETE FROM raw_runs",
+        "COPY (SELECT 1) TO '{folder}/out.csv'",
+        "SELECT * FROM read_text('{folder}/private.txt')",
+        "SET enable_external_access = true",
+        "ATTACH '{folder}/other.duckdb'",
+        "SELEKT",
+        "",
+    ],
+)
+def test_only_a_select_of_the_database_runs(db, tmp_path, statement):
+    (tmp_path / "private.txt").write_text("private")
+    db.execute("INSERT INTO raw_runs VALUES (1, now(), '')")
+    before = set(tmp_path.iterdir())
+    with db.cursor() as cursor, pytest.raises(InputError):
+        select(cursor, [statement.format(folder=tmp_path)])
+    assert db.execute("SELECT count(*) FROM raw_runs").fetchall() == [(1,)]
+    assert set(tmp_path.iterdir()) == before
+
+
+def test_an_endless_query_is_stopped(db):
+    with pytest.raises(InputError, match="stopped"):
+        select(db, ["SELECT sum(hash(i)) FROM range(1000000000000) t(i)"], seconds=0.1)
+
+
+def test_columns_of_one_name_are_all_kept(db):
+    assert select(db, ["SELECT 1 AS a, 2 AS a"])[0].dicts() == [{"a": 1, "a_1": 2}]

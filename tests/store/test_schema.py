@@ -1,0 +1,74 @@
+import signal
+import subprocess
+import sys
+
+import duckdb
+import pytest
+
+from jostle.store import schema
+from jostle.store.errors import InputError
+
+
+def test_a_newer_file_is_refused_untouched(tmp_path):
+    path = tmp_path / "new.duckdb"
+    schema.open_for_writing(path, []).close()
+    with duckdb.connect(path) as db:
+        db.execute("PRAGMA disable_checkpoint_on_shutdown")
+        db.execute("INSERT INTO raw_schema VALUES (99, now())")
+    before = {file: file.read_bytes() for file in tmp_path.iterdir()}
+    assert len(before) == 2  # the write-ahead log must survive too
+    with pytest.raises(InputError, match="format 99"):
+        schema.open_for_writing(path, [])
+    assert {file: file.read_bytes() for file in tmp_path.iterdir()} == before
+
+
+def test_another_programs_database_is_refused(tmp_path):
+    with duckdb.connect(tmp_path / "theirs.duckdb") as db:
+        db.execute("CREATE TABLE results AS SELECT 1")
+    with pytest.raises(InputError, match="not a jostle database"):
+        schema.open_for_writing(tmp_path / "theirs.duckdb", [])
+
+
+@pytest.mark.parametrize("name", ["notes.txt", "table.csv"])
+def test_a_file_that_is_no_database_is_refused_untouched(tmp_path, name):
+    (tmp_path / name).write_text("a,b\n1,2\n")
+    with pytest.raises(InputError, match=name):
+        schema.open_for_writing(tmp_path / name, [])
+    assert (tmp_path / name).read_text() == "a,b\n1,2\n"
+
+
+def test_a_migration_keeps_the_data_and_a_broken_one_changes_nothing(tmp_path, monkeypatch):
+    path, step = tmp_path / "old.duckdb", tmp_path / "next.sql"
+    with schema.open_for_writing(path, []) as db:
+        db.execute("INSERT INTO raw_runs VALUES (1, now(), 'kept')")
+    monkeypatch.setattr(schema, "MIGRATIONS", [*schema.MIGRATIONS, step])
+    step.write_text("ALTER TABLE raw_runs ADD COLUMN extra INTEGER DEFAULT 7; SELECT nonsense;")
+    with pytest.raises(duckdb.BinderException):
+        schema.open_for_writing(path, [])
+    step.write_text("ALTER TABLE raw_runs ADD COLUMN extra INTEGER DEFAULT 7;")
+    for _ in range(2):
+        with schema.open_for_writing(path, []) as db:
+            assert db.execute("SELECT command, extra FROM raw_runs").fetchall() == [("kept", 7)]
+            assert schema.version(db, path) == len(schema.MIGRATIONS)
+
+
+def test_views_are_reinstalled_when_they_change(tmp_path):
+    view = tmp_path / "views.sql"
+    for value in (1, 2):
+        view.write_text(f"CREATE OR REPLACE VIEW mine AS SELECT {value}")
+        with schema.open_for_writing(tmp_path / "a.duckdb", [view]) as db:
+            assert db.execute("FROM mine").fetchall() == [(value,)]
+
+
+def test_a_commit_just_after_migrating_survives_a_kill(tmp_path):
+    program = """
+import os, pathlib, sys
+from jostle.store import schema
+db = schema.open_for_writing(pathlib.Path(sys.argv[1]), [])
+db.execute("INSERT INTO raw_runs VALUES (1, now(), 'kept')")
+os.kill(os.getpid(), 9)
+"""
+    path = tmp_path / "killed.duckdb"
+    assert subprocess.run([sys.executable, "-c", program, path]).returncode == -signal.SIGKILL
+    with schema.open_for_writing(path, []) as db:
+        assert db.execute("SELECT command FROM raw_runs").fetchall() == [("kept",)]

@@ -1,0 +1,101 @@
+import numpy as np
+import pytest
+from scipy import stats
+from statsmodels.stats.contingency_tables import mcnemar
+from statsmodels.stats.multitest import multipletests
+
+from jostle.engine.backend import JobFailed
+from jostle.store.query import select
+from support import Scripted, completion, items, rows, run
+
+
+def statistics(db, *cells, seed=0):
+    """Each cell is a pair of score lists."""
+    db.execute("CREATE OR REPLACE TABLE given (cell INTEGER, seed BIGINT, base DOUBLE, score DOUBLE)")
+    with db.appender("given") as table:
+        for cell, (base, score) in enumerate(cells):
+            table.append_rows([(cell, seed, float(a), float(b)) for a, b in zip(base, score, strict=True)])
+    with db.cursor() as cursor:
+        return select(cursor, ["FROM paired_statistics('given') ORDER BY cell"])[0].dicts()
+
+
+def simulated(seed, problems, variants):
+    """Variants of one problem share its difficulty."""
+    rng = np.random.default_rng(seed)
+    ease = rng.beta(2, 1, problems)
+    return (rng.random(problems) < ease).astype(float), rng.binomial(variants, 0.85 * ease) / variants
+
+
+@pytest.mark.parametrize(("problems", "variants"), [(60, 1), (150, 2), (150, 10), (2000, 3)])
+def test_the_interval_is_scipys_percentile_bootstrap(db, problems, variants):
+    base, score = simulated(problems, problems, variants)
+    [row] = statistics(db, (base, score))
+    oracle = stats.bootstrap((score - base,), np.mean, n_resamples=10_000, method="percentile", rng=0, batch=500)
+    # Either is a random draw, on a lattice.
+    tolerance = 0.15 * oracle.standard_error + 1 / (problems * variants)
+    assert not row["widened"]
+    assert (row["ci_low"], row["ci_high"]) == pytest.approx(tuple(oracle.confidence_interval), abs=tolerance)
+    assert (row["base_accuracy"], row["accuracy"]) == pytest.approx((base.mean(), score.mean()))
+    assert row["delta"] == pytest.approx(score.mean() - base.mean())
+
+
+def test_the_interval_depends_on_the_seed_and_not_on_order_or_other_cells(db):
+    base, score = simulated(1, 150, 23)
+    bounds = lambda row: (row["ci_low"], row["ci_high"])  # noqa: E731
+    alone = bounds(statistics(db, (base, score))[0])
+    assert bounds(statistics(db, simulated(2, 40, 1), (base[::-1], score[::-1]))[1]) == alone
+    assert bounds(statistics(db, (base, score), seed=1)[0]) != alone
+
+
+def test_with_one_variant_the_p_value_is_exact_mcnemar(db):
+    counts = [(0, 0), (1, 0), (5, 5), (12, 3), (2, 30), (400, 330), (900, 100)]
+    cells = [([1] * b + [0] * c + [1] * 7, [0] * b + [1] * c + [1] * 7) for b, c in counts]
+    expected = [mcnemar([[7, b], [c, 0]], exact=True).pvalue for b, c in counts]
+    assert [row["p_value"] for row in statistics(db, *cells)] == pytest.approx(expected, rel=1e-9, abs=0)
+
+
+@pytest.mark.parametrize("variants", [2, 3, 31])
+def test_with_several_variants_the_p_value_flips_whole_problems(db, variants):
+    cells = [simulated(seed, 13, variants) for seed in range(5)]
+    for (base, score), row in zip(cells, statistics(db, *cells), strict=True):
+        whole = np.round((score - base) * variants)
+        oracle = stats.permutation_test((whole,), np.sum, permutation_type="samples", n_resamples=np.inf)
+        assert row["p_value"] == pytest.approx(oracle.pvalue)
+
+
+def test_no_discordant_pair_is_not_a_confident_zero(db):
+    [row] = statistics(db, ([1] * 30, [1] * 30))
+    assert (row["delta"], row["p_value"], row["discordant"], row["widened"]) == (0, 1, 0, True)
+    assert (row["ci_low"], row["ci_high"]) == pytest.approx((-0.0866, 0.0866), abs=1e-4)
+
+
+@pytest.mark.anyio
+async def test_paired_counts_complete_pairs_and_never_a_failed_call(store):
+    replies = {
+        "p0/numbers-1": "答案：2",
+        "p1/numbers-1": completion("1 + 0 = 1，然后", "length"),
+        "p1/numbers-2": "不会",
+        "p2/numbers-2": JobFailed("no reply"),
+        "p3/original": "答案：2",
+    }
+    model = Scripted(lambda question: replies.get(question, "答案：1")).model
+    await run(store, model, items(5, ("original", "numbers-1", "numbers-2", "digits")))
+    digits, numbers = await rows(store, "FROM paired")
+    assert (digits["problems"], digits["incomplete"], digits["delta"]) == (5, 0, pytest.approx(0.2))
+    assert (numbers["problems"], numbers["incomplete"]) == (4, 1)
+    assert (numbers["base_accuracy"], numbers["accuracy"], numbers["delta"]) == (0.75, 0.625, -0.125)
+    assert (numbers["truncated"], numbers["unparsed"], numbers["base_truncated"]) == (0.125, 0.125, 0)
+
+
+@pytest.mark.anyio
+async def test_holm_runs_across_a_table_and_settings_are_not_pooled(store):
+    variants = ("original", "a", "b", "c")
+    for setting, name, wrong in [("s", "m1", (9, 3, 3)), ("s", "m2", (12, 6, 0)), ("t", "m1", (9, 3, 3))]:
+        misses = {f"p{n}/{kind}" for kind, count in zip("abc", wrong, strict=True) for n in range(count)}
+        model = Scripted(lambda question, misses=misses: f"答案：{1 + (question in misses)}", name=name).model
+        await run(store, model, items(12, variants), setting=setting)
+    for setting, size in (("s", 6), ("t", 3)):
+        table = await rows(store, f"FROM paired WHERE setting = '{setting}'")
+        assert [row["problems"] for row in table] == [12] * size
+        oracle = multipletests([row["p_value"] for row in table], method="holm")[1]
+        assert [row["p_holm"] for row in table] == pytest.approx(list(oracle))

@@ -1,0 +1,142 @@
+"""Scripted models, and ways to drive the product from a test."""
+
+import contextlib
+import json
+import os
+import subprocess
+import sys
+import time
+from functools import partial
+from pathlib import Path
+
+import anyio
+import psutil
+import pytest
+
+from jostle.engine import scheduler
+from jostle.engine.backend import Model
+from jostle.jobs import prompting
+from jostle.jobs.grading.grader import GRADER
+from jostle.store.plans import Plan
+from jostle.store.query import select
+from jostle.store.records import Completion, Condition, Expected, Item, Setting, now
+
+ROOT = Path(__file__).parent.parent
+JOSTLE = Path(sys.executable).with_name("jostle")
+BARE = Condition("bare", "{question}", "zh", 0.0)
+
+
+def shared(path):
+    """A file of the public data sets, which are not part of the project."""
+    file = ROOT.parent / "shared" / path
+    if not file.exists():
+        pytest.skip(f"../shared/{path} is absent")
+    return file
+
+
+def completion(text, finish_reason="stop"):
+    return Completion(text, None, finish_reason, 10, 0, 2, [5.0, 1.0], now(), now(), "scripted")
+
+
+class Scripted:
+    """A backend whose reply is `script(question)`: text, a completion, or an exception to raise."""
+
+    def __init__(self, script=lambda question: "答案：1", capacity=4, name="scripted"):
+        self.script, self.capacity, self.asked = script, capacity, []
+        self.model = Model(name, {"name": name}, 16, local=False, open=lambda *_: contextlib.nullcontext(self))
+
+    async def complete(self, request):
+        question = request.messages[-1]["content"]
+        self.asked.append(question)
+        await anyio.sleep(0)
+        reply = self.script(question)
+        if isinstance(reply, Exception):
+            raise reply
+        return completion(reply) if isinstance(reply, str) else reply
+
+
+def items(problems, variants=("original", "numbers-1")):
+    """Every answer is 1, and a question is `problem/variant`."""
+    return [
+        Item(f"p{n}", variant, variant.partition("-")[0], n, f"p{n}/{variant}", (Expected("1"),))
+        for n in range(problems)
+        for variant in variants
+    ]
+
+
+async def run(store, model, items, *, samples=1, condition=BARE, grader=GRADER, setting="s", seed=0):
+    request = partial(prompting.request, model, condition, seed)
+    plan = Plan(Setting("test", setting, seed), condition, model.name, items, samples, request)
+    lane = await scheduler.open_lane(store, model, plan, grader)
+    await scheduler.run(store, [lane], grader)
+    return lane
+
+
+async def rows(store, sql):
+    return (await store.read(lambda db: select(db, [sql])))[0].dicts()
+
+
+def until(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.05)
+    return value
+
+
+def workers_of(pid):
+    found = []
+    for child in psutil.Process(pid).children():
+        with contextlib.suppress(psutil.Error):
+            if "jostle.engine.local.worker" in child.cmdline():
+                found.append(child)
+    return found
+
+
+def is_gone(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+class Shell:
+    """The installed command, in a folder of its own. It can reach no hub and no provider."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        hidden = ("JOSTLE_DB", "JOSTLE_CONFIG", "_API_KEY", "_PROXY")
+        self.env = {name: value for name, value in os.environ.items() if not name.upper().endswith(hidden)}
+        self.env["HF_HUB_OFFLINE"] = "1"
+        self.started = []
+
+    def write(self, name, text):
+        (self.folder / name).write_text(text, encoding="utf-8")
+
+    def start(self, *arguments, **options):
+        process = subprocess.Popen(
+            [JOSTLE, *map(str, arguments)],
+            cwd=self.folder,
+            env=self.env,
+            encoding="utf-8",
+            **{"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "stdin": subprocess.DEVNULL} | options,
+        )
+        self.started.append(process)
+        return process
+
+    def finish(self, process, status=0):
+        out, err = process.communicate(timeout=240)
+        assert "Traceback" not in (err or ""), err
+        assert status is None or process.returncode == status, err
+        return subprocess.CompletedProcess(process.args, process.returncode, out, err)
+
+    def __call__(self, *arguments, status=0):
+        return self.finish(self.start(*arguments), status)
+
+    def sql(self, statement, *arguments):
+        return json.loads(self("sql", statement, "--format", "json", *arguments).stdout)
+
+    def done(self):
+        """How many jobs are done, or 0 before there is a database."""
+        reply = self("sql", "SELECT count(*) AS n FROM results", "--format", "json", status=None)
+        return json.loads(reply.stdout)[0]["n"] if reply.returncode == 0 else 0
