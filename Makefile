@@ -1,16 +1,17 @@
-# make run [MODEL=qwen1.5b[,smol]] [STUDY=perturb] [LIMIT=n] [ARGS="more flags"]
+# make run [MODEL=qwen1.5b[,deepseek]] [STUDY=perturb] [LIMIT=n] [BUDGET=cny] [ARGS="more flags"]
 
 PYTHON ?= python3
 VENV := .venv
 JOSTLE := $(VENV)/bin/jostle
 
 # Values reach the command through the environment, so that a path with spaces or quotes stays one word.
-export MODEL STUDY LIMIT
+export MODEL STUDY LIMIT BUDGET
 
 .PHONY: run status test lint bench setup
 
 run: $(VENV)/.ready
-	@exec $(JOSTLE) run $${STUDY:+"$$STUDY"} $${MODEL:+--model "$$MODEL"} $${LIMIT:+--limit "$$LIMIT"} $(ARGS)
+	@exec $(JOSTLE) run $${STUDY:+"$$STUDY"} $${MODEL:+--model "$$MODEL"} $${LIMIT:+--limit "$$LIMIT"} \
+		$${BUDGET:+--budget "$$BUDGET"} $(ARGS)
 
 status: $(VENV)/.ready
 	@$(JOSTLE) status $(ARGS)
@@ -33,7 +34,6 @@ $(VENV)/.ready: pyproject.toml
 	@sh scripts/setup.sh "$(PYTHON)" $(VENV) >&2
 	@touch $@
 
-$(VENV)/.ready-dev: $(VENV)/.ready
-	@echo "Installing the test tools." >&2
-	@$(VENV)/bin/pip install --quiet --editable '.[dev]' >&2
-	@touch $@
+$(VENV)/.ready-dev: pyproject.toml
+	@sh scripts/setup.sh "$(PYTHON)" $(VENV) '[dev]' >&2
+	@touch $@ $(VENV)/.ready

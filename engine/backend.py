@@ -5,7 +5,9 @@ from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from typing import Protocol
 
+from jostle.engine.budget import Budget
 from jostle.store.records import Completion, Request
+from jostle.store.store import Store
 
 Say = Callable[[str], None]
 """Tells the user something."""
@@ -31,6 +33,21 @@ class Backend(Protocol):
     async def complete(self, request: Request) -> Completion:
         """Raises JobFailed or ModelStopped."""
 
+    def stop(self, reason: ModelStopped) -> None:
+        """Every request raises `reason` from now on, but for those that may have cost money already."""
+
+
+@dataclass(frozen=True)
+class Session:
+    """What a backend is opened for."""
+
+    store: Store
+    budget: Budget
+    label: str
+    """The model's, in the views."""
+    requests: int
+    """About how many it will be asked."""
+
 
 @dataclass(frozen=True)
 class Model:
@@ -42,5 +59,4 @@ class Model:
     max_tokens: int
     local: bool
     """Local models share the machine's cores, so they take turns."""
-    open: Callable[[int], AbstractAsyncContextManager[Backend]]
-    """Starts its backend for about so many requests."""
+    open: Callable[[Session], AbstractAsyncContextManager[Backend]]

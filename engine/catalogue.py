@@ -1,22 +1,32 @@
 """How a model is described, in the built-in catalogue and in the user's configuration."""
 
+import datetime
+from decimal import ROUND_CEILING, Decimal
 from pathlib import Path
-from typing import Self
+from typing import Annotated, Any, Literal, Self
+from urllib.parse import urlsplit
 
-from pydantic import BaseModel, ConfigDict, Field, PositiveInt, model_validator
+import orjson
+from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, field_validator, model_validator
 
 BUILT_IN = Path(__file__).with_name("catalogue.toml")
 
+_Rate = Annotated[Decimal, Field(ge=0, le=10**6)]
+_PRECISION = Decimal("1e-12")  # of the ledger
+_OURS = {"model", "messages", "n", "stream", "max_tokens", "max_completion_tokens", "thinking_budget"}
 
-class Spec(BaseModel):
+
+class _Table(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    max_tokens: PositiveInt = 1024
+
+class _Spec(_Table):
+    max_tokens: int = Field(default=1024, ge=1, le=10**6)
     note: str | None = None
-    """Said at the start and the end of each run."""
+    """Said at the end of each run."""
 
 
-class LocalSpec(Spec):
+class LocalSpec(_Spec):
     gguf: Path | None = None
     """A file on this machine. It wins over `repo` and `file`."""
     repo: str | None = None
@@ -31,5 +41,80 @@ class LocalSpec(Spec):
     @model_validator(mode="after")
     def _has_weights(self) -> Self:
         if not self.gguf and not (self.repo and self.file):
-            raise ValueError("give `gguf`, or both `repo` and `file`")
+            raise ValueError("give `gguf`, or both `repo` and `file`, or `url` and `model`")
         return self
+
+
+class Price(_Table):
+    """CNY per million tokens."""
+
+    input: _Rate
+    output: _Rate
+    cached: _Rate | None = None
+    date: datetime.date | None = None
+
+    @model_validator(mode="after")
+    def _cache_is_no_dearer(self) -> Self:
+        if (self.cached or 0) > self.input:
+            raise ValueError("`cached` may not exceed `input`")
+        return self
+
+    @property
+    def free(self) -> bool:
+        return not (self.input or self.output)
+
+    def of(self, prompt: int, cached: int, completion: int) -> Decimal:
+        hit = self.input if self.cached is None else self.cached
+        total = (prompt - cached) * self.input + cached * hit + completion * self.output
+        return (total / 10**6).quantize(_PRECISION, ROUND_CEILING)
+
+
+class ApiSpec(_Spec):
+    provider: Literal["openai", "deepseek", "zhipu", "dashscope"] = "openai"
+    url: str
+    model: str
+    api_key_env: str | None = None
+    price: Price | None = None
+
+    # These can change a reply, and so are part of the model's identity.
+    thinking: bool | None = None
+    extra: dict[str, Any] = {}
+    omit: list[str] = []
+    cap_field: Literal["max_tokens", "max_completion_tokens"] | None = None
+
+    stream: bool = True
+    concurrency: int = Field(default=32, ge=1, le=4096)
+    rpm: PositiveInt | None = None
+    tpm: PositiveInt | None = None
+    timeout: PositiveFloat = 600
+    """Seconds for one attempt. A keep-alive does not extend it."""
+    patience: PositiveFloat = 1800
+    """Seconds for which an outage is waited out."""
+    allow_cut_off: bool = False
+
+    @field_validator("url")
+    @classmethod
+    def _is_http(cls, url: str) -> str:
+        parts = urlsplit(url)
+        if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+            raise ValueError("must look like https://host/v1")
+        if "@" in parts.netloc or parts.query:
+            raise ValueError("may hold no password or query; name the key's variable in `api_key_env`")
+        return url
+
+    @field_validator("api_key_env")
+    @classmethod
+    def _is_a_name(cls, name: str | None) -> str | None:
+        if name and not name.isidentifier():
+            raise ValueError("must be the name of an environment variable, not the key itself")
+        return name
+
+    @field_validator("extra", "omit")
+    @classmethod
+    def _leaves_the_cap_alone(cls, fields: Any) -> Any:
+        if ours := _OURS & set(fields):
+            raise ValueError(f"may not hold {min(ours)}, on which the budget depends")
+        return orjson.loads(orjson.dumps(fields, default=float))  # TOML's decimals are read as Decimal
+
+
+Spec = LocalSpec | ApiSpec

@@ -9,7 +9,9 @@ import anyio
 from anyio.streams.memory import MemoryObjectReceiveStream, MemoryObjectSendStream
 
 from jostle.engine.ask import Asker
-from jostle.engine.backend import JobFailed, Model, ModelStopped
+from jostle.engine.backend import Backend, JobFailed, Model, ModelStopped, Session
+from jostle.engine.budget import Budget
+from jostle.engine.versions import Versions
 from jostle.store import plans
 from jostle.store.plans import Plan
 from jostle.store.records import Completion, Grade, Item, Job
@@ -29,6 +31,7 @@ class Lane:
     """One model's work in this run, and how far it has got."""
 
     model: Model
+    versions: Versions
     plan: Plan
     backlog: Sequence[int]
     done: int
@@ -39,41 +42,51 @@ class Lane:
     tokens: int = 0
     started: float | None = None
     """On the event loop's clock."""
+    backend: Backend | None = None
 
     @property
     def left(self) -> int:
         return self.plan.total - self.done
 
+    def stop(self, reason: ModelStopped) -> None:
+        """The lane ends once the replies that may have been paid for are in."""
+        self.stopped = self.stopped or reason
+        if self.backend:
+            self.backend.stop(self.stopped)
 
-async def open_lane(store: Store, model: Model, plan: Plan, grader: Grader) -> Lane:
+
+async def open_lane(store: Store, model: Model, versions: Versions, plan: Plan, grader: Grader) -> Lane:
     await store.writer.transact(lambda db: plans.enqueue(db, plan, grader.version))
     backlog = await store.read(lambda db: plans.backlog(db, plan))
-    return Lane(model, plan, backlog, done=plan.total - len(backlog))
+    return Lane(model, versions, plan, backlog, done=plan.total - len(backlog))
 
 
-async def run(store: Store, lanes: Sequence[Lane], grader: Grader) -> None:
+async def run(store: Store, budget: Budget, lanes: Sequence[Lane], grader: Grader) -> None:
     """Returns when every lane is finished or stopped. Cancelling loses only the replies still being written."""
     cores = anyio.Lock()
 
     async def take_turn(lane: Lane) -> None:
         async with cores if lane.model.local else nullcontext():
-            await _drive(store, lane, grader)
+            await _drive(Session(store, budget, lane.plan.model, len(lane.backlog)), lane, grader)
 
-    async with anyio.create_task_group() as tasks:
-        for lane in lanes:
-            if lane.backlog:
-                tasks.start_soon(take_turn, lane)
+    try:
+        async with anyio.create_task_group() as tasks:
+            for lane in lanes:
+                if lane.backlog:
+                    tasks.start_soon(take_turn, lane)
+    finally:
+        await store.writer.flush()
 
 
-async def _drive(store: Store, lane: Lane, grader: Grader) -> None:
+async def _drive(session: Session, lane: Lane, grader: Grader) -> None:
     lane.started = anyio.current_time()
     send, receive = anyio.create_memory_object_stream[Job](PAGE)
     with send, receive:
-        async with lane.model.open(len(lane.backlog)) as backend, anyio.create_task_group() as tasks:
-            asker = Asker(store, backend)
-            tasks.start_soon(_feed, store, lane, send)
-            for _ in range(min(backend.capacity, len(lane.backlog))):
-                tasks.start_soon(_work, store, lane, grader, asker, receive)
+        async with lane.model.open(session) as lane.backend, anyio.create_task_group() as tasks:
+            asker = Asker(session.store, lane.backend, lane.versions)
+            tasks.start_soon(_feed, session.store, lane, send)
+            for _ in range(min(lane.backend.capacity, len(lane.backlog))):
+                tasks.start_soon(_work, session.store, lane, grader, asker, receive)
 
 
 async def _feed(store: Store, lane: Lane, send: MemoryObjectSendStream[Job]) -> None:
@@ -96,7 +109,7 @@ async def _work(store: Store, lane: Lane, grader: Grader, asker: Asker, jobs: Me
             lane.failed += 1
             lane.latest_failure = str(error)
         except ModelStopped as error:
-            lane.stopped = lane.stopped or error
+            lane.stop(error)
         else:
             await store.save_grades(job.id, grader.version, grader.grade(job.item, completion))
             lane.done += 1

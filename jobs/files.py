@@ -2,6 +2,7 @@
 
 import codecs
 import tomllib
+from decimal import Decimal
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -35,9 +36,9 @@ def read_text(path: Path) -> str:
 
 
 def read_toml(path: Path) -> dict[str, Any]:
-    """Decimals come back as their text, so that 0.1 stays exactly a tenth."""
+    """Decimals come back as Decimal, so that 0.1 stays exactly a tenth."""
     try:
-        return tomllib.loads(read_text(path), parse_float=lambda text: text.replace("_", ""))
+        return tomllib.loads(read_text(path), parse_float=Decimal)
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path}: not valid TOML: {error}") from error
     except RecursionError as error:

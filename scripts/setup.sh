@@ -1,5 +1,5 @@
 #!/bin/sh
-# Makes the virtual environment and installs jostle in it. Usage: setup.sh PYTHON VENV
+# Makes the virtual environment and installs jostle in it. Usage: setup.sh PYTHON VENV [EXTRAS]
 set -eu
 python=$1
 venv=$2
@@ -34,7 +34,7 @@ if [ ! -x "$venv/bin/pip" ]; then
 fi
 
 llama=$(grep -o 'llama-cpp-python==[0-9.]*' pyproject.toml)
-if ! "$venv/bin/pip" freeze 2>/dev/null | tr _ - | grep -qx "$llama"; then
+if ! "$venv/bin/pip" list --format=freeze 2>/dev/null | tr _ - | grep -qx "$llama"; then
     command -v "${CXX:-c++}" >/dev/null ||
         fail "jostle needs a C++ compiler. Debian or Ubuntu: apt install build-essential. macOS: xcode-select --install"
     echo "Compiling llama.cpp for this processor, once. It takes about 3 minutes on 2 cores."
@@ -47,5 +47,5 @@ if ! "$venv/bin/pip" freeze 2>/dev/null | tr _ - | grep -qx "$llama"; then
         --config-settings "cmake.define.CMAKE_PROJECT_llama.cpp_INCLUDE=$trim" "$llama"
 fi
 
-echo "Installing jostle and its Python libraries."
-patiently "installing libraries" "$venv/bin/pip" install --editable .
+echo "Installing jostle and its Python libraries${3:+, with the test tools}."
+patiently "installing libraries" "$venv/bin/pip" install --editable ".${3:-}"

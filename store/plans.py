@@ -85,6 +85,13 @@ def backlog(db: DuckDBPyConnection, plan: Plan) -> list[int]:
     return [row for (row,) in found.fetchall()]
 
 
+def cut_off(db: DuckDBPyConnection, model: str) -> tuple[int, int]:
+    """How many replies the model has given, and how many of them ran into the cap."""
+    sql = "SELECT count(*), count(*) FILTER (finish_reason = 'length') FROM results WHERE model = ?"
+    [(replies, cut)] = db.execute(sql, [model]).fetchall()
+    return replies, cut
+
+
 def _scope(plan: Plan) -> list[object]:
     last = max((item.position for item in plan.items), default=-1)
     return [plan.setting.study, plan.setting.name, plan.model, plan.condition.name, last, plan.samples]

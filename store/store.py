@@ -1,13 +1,14 @@
 """A database held open for one run."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
+from itertools import count
 from typing import Self, TypeVar
 
 import anyio.to_thread
 from duckdb import DuckDBPyConnection
 
 from jostle.store.records import Completion, Grade, Outcome, Request, canonical, now
-from jostle.store.writer import Row, Writer
+from jostle.store.writer import Writer
 
 T = TypeVar("T")
 
@@ -19,6 +20,8 @@ class Store:
         self._db = db
         self.writer = writer
         self.run = run
+        self.attempts = count(1)
+        """Numbers the run's entries in the ledger."""
         # The hashes of the stored completions' keys, so that a new request costs no query.
         self._keys = keys
 
@@ -48,12 +51,8 @@ class Store:
         row = await self.read(lambda db: db.execute(sql, [key]).fetchone())
         return Completion(*row) if row else None
 
-    async def save_completion(
-        self, request: Request, completion: Completion, also: Mapping[str, Row] | None = None
-    ) -> None:
-        """`also` holds rows of other tables that must be committed with it."""
-        row = request.key, self.run, request.json, *vars(completion).values()
-        await self.writer.append({"raw_completions": row, **(also or {})})
+    async def save_completion(self, request: Request, completion: Completion) -> None:
+        await self.writer.append({"raw_completions": (request.key, self.run, request.json, *vars(completion).values())})
         self._keys.add(hash(request.key))
 
     async def save_grades(self, job: str, grader: str, grades: Sequence[Grade]) -> None:

@@ -19,6 +19,8 @@ T = TypeVar("T")
 class _Batch:
     rows: defaultdict[str, list[Row]] = field(default_factory=lambda: defaultdict(list))
     committed: anyio.Event = field(default_factory=anyio.Event)
+    led: bool = False
+    """Some task has undertaken to commit it."""
     error: Exception | None = None
 
 
@@ -28,7 +30,7 @@ class Writer:
     def __init__(self, db: duckdb.DuckDBPyConnection) -> None:
         self._db = db
         self._lock = anyio.Lock()
-        self._batch: _Batch | None = None
+        self._batch = _Batch()
 
     async def transact(self, work: Callable[[duckdb.DuckDBPyConnection], T]) -> T:
         """Runs `work` in a transaction of its own, off the event loop."""
@@ -37,24 +39,33 @@ class Writer:
                 result = await anyio.to_thread.run_sync(self._transact, work)
         return result
 
-    async def append(self, rows: Mapping[str, Row]) -> None:
-        """Adds one row to each of the named tables, all or none, and returns when they are on disk."""
-        leader = self._batch is None
-        batch = self._batch = self._batch or _Batch()
+    def stage(self, rows: Mapping[str, Row]) -> None:
+        """Adds one row to each of the named tables in the next commit."""
         for table, row in rows.items():
-            batch.rows[table].append(row)
+            self._batch.rows[table].append(row)
+
+    async def flush(self) -> None:
+        """Returns when everything staged so far is on disk."""
+        batch = self._batch
         with anyio.CancelScope(shield=True):
-            if leader:
+            if batch.led:
+                await batch.committed.wait()
+            else:
+                batch.led = True
                 async with self._lock:
-                    self._batch = None
+                    self._batch = _Batch()
                     try:
-                        await anyio.to_thread.run_sync(self._transact, lambda db: append_rows(db, batch.rows))
+                        if batch.rows:
+                            await anyio.to_thread.run_sync(self._transact, lambda db: append_rows(db, batch.rows))
                     except Exception as error:
                         batch.error = error
                     batch.committed.set()
-            await batch.committed.wait()
         if batch.error:
             raise batch.error
+
+    async def append(self, rows: Mapping[str, Row]) -> None:
+        self.stage(rows)
+        await self.flush()
 
     def _transact(self, work: Callable[[duckdb.DuckDBPyConnection], T]) -> T:
         try:

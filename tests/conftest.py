@@ -1,11 +1,16 @@
+import os
+
 import pytest
+import tenacity
 from hypothesis import settings
 
+from jostle.engine.api import client, gate
 from jostle.engine.local import weights
 from jostle.jobs.studies import VIEWS
 from jostle.store import schema
 from jostle.store.store import Store
 from jostle.tools import config
+from provider import Provider
 from support import Shell
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=150, database=None)
@@ -52,3 +57,25 @@ def jostle(tmp_path):
     for process in shell.started:
         with process:
             process.kill()
+
+
+@pytest.fixture(autouse=True)
+def no_proxy(monkeypatch):
+    """Tests speak to their own servers on loopback, and to nothing else."""
+    for name in list(os.environ):
+        if name.upper().endswith("_PROXY"):
+            monkeypatch.delenv(name)
+
+
+@pytest.fixture
+def provider():
+    with Provider() as server:
+        yield server
+
+
+@pytest.fixture
+def impatient(monkeypatch):
+    """Retries come at once."""
+    monkeypatch.setattr(client, "BACKOFF", tenacity.wait_fixed(0.005))
+    monkeypatch.setattr(gate, "FIRST_PROBE_SECONDS", 0.005)
+    monkeypatch.setattr(gate, "LONGEST_WAIT_SECONDS", 0.02)

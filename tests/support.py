@@ -6,7 +6,7 @@ import os
 import subprocess
 import sys
 import time
-from functools import partial
+from decimal import Decimal
 from pathlib import Path
 
 import anyio
@@ -15,9 +15,9 @@ import pytest
 
 from jostle.engine import scheduler
 from jostle.engine.backend import Model
-from jostle.jobs import prompting
+from jostle.engine.budget import Budget
 from jostle.jobs.grading.grader import GRADER
-from jostle.store.plans import Plan
+from jostle.jobs.work import Work
 from jostle.store.query import select
 from jostle.store.records import Completion, Condition, Expected, Item, Setting, now
 
@@ -54,6 +54,9 @@ class Scripted:
             raise reply
         return completion(reply) if isinstance(reply, str) else reply
 
+    def stop(self, reason):
+        self.script = lambda _: reason
+
 
 def items(problems, variants=("original", "numbers-1")):
     """Every answer is 1, and a question is `problem/variant`."""
@@ -64,11 +67,11 @@ def items(problems, variants=("original", "numbers-1")):
     ]
 
 
-async def run(store, model, items, *, samples=1, condition=BARE, grader=GRADER, setting="s", seed=0):
-    request = partial(prompting.request, model, condition, seed)
-    plan = Plan(Setting("test", setting, seed), condition, model.name, items, samples, request)
-    lane = await scheduler.open_lane(store, model, plan, grader)
-    await scheduler.run(store, [lane], grader)
+async def run(
+    store, model, items, *, samples=1, condition=BARE, grader=GRADER, setting="s", seed=0, cap=None, served=None
+):
+    lane = await Work(Setting("test", setting, seed), condition, items, grader, samples).lane(store, model, served)
+    await scheduler.run(store, await Budget.open(store, cap and Decimal(cap)), [lane], grader)
     return lane
 
 
@@ -135,6 +138,11 @@ class Shell:
 
     def sql(self, statement, *arguments):
         return json.loads(self("sql", statement, "--format", "json", *arguments).stdout)
+
+    def configure(self, **models):
+        """Writes jostle.toml. Values are TOML."""
+        tables = (f"[models.{name}]\n{fields}\n" for name, fields in models.items())
+        self.write("jostle.toml", "".join(tables))
 
     def done(self):
         """How many jobs are done, or 0 before there is a database."""

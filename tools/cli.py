@@ -3,9 +3,11 @@
 import io
 import math
 import os
+import re
 import shlex
 import signal
 import sys
+from decimal import Decimal
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -36,8 +38,16 @@ def _command() -> str:
     return shlex.join(sys.argv).encode(errors="replace").decode()
 
 
-@app.command()
-def run(
+def _money(text: str) -> Decimal:
+    if not re.fullmatch(r"[0-9]{1,9}(\.[0-9]{0,12})?|\.[0-9]{1,12}", text):
+        raise typer.BadParameter("give an amount of CNY, such as 100 or 2.5")
+    return Decimal(text)
+
+
+@app.command("plan", help="Estimate a run's calls, tokens, money and hours, without spending anything.")
+@app.command("run", help="Run a study, or resume it, and print the paired table.")
+def run_or_plan(
+    context: typer.Context,
     study: Study = "perturb",
     model: Annotated[
         list[str] | None, Option(help="A model's name, or a GGUF file. May repeat. With none, a short pilot runs.")
@@ -48,20 +58,41 @@ def run(
     samples: Annotated[int, Option(min=1, max=1000, help="Replies to each item.")] = 1,
     temperature: Annotated[float, Option(min=0, max=2, help="0 is greedy.")] = 0.0,
     prompt: Annotated[Path | None, Option(help="A text file with {question} in it, to replace the prompt.")] = None,
+    budget: Annotated[
+        Decimal | None,
+        Option(parser=_money, metavar="CNY", help="Caps the database's total spend, and is stored.  [at first: 100]"),
+    ] = None,
+    served: Annotated[
+        Literal["old", "new"] | None, Option(help="Which to go on with, after a model's version has changed.")
+    ] = None,
     db: Database = DATABASE,
     config: Config = None,
 ) -> None:
-    """Run a study, or resume it, and print the paired table."""
     from jostle.jobs.study import Options
-    from jostle.tools import run
+    from jostle.tools import plan, run
+    from jostle.tools.order import Order
 
     if math.isnan(temperature):
         raise InputError("--temperature must be a number from 0 to 2.")
     options = Options(data, seed, limit)
+    order = Order(
+        study, model or [], options, db, _command(), config, prompt, abs(temperature), samples, budget, served
+    )
+    if context.info_name == "plan":
+        plan.show(order)
+        return
     try:
-        run.run(run.Order(study, model or [], options, db, _command(), config, prompt, abs(temperature), samples))
+        run.run(order)
     except KeyboardInterrupt:
-        raise Stopped(f"Interrupted. To resume: {_command()}") from None
+        raise Stopped(f"Interrupted. To resume: {order.command}") from None
+
+
+@app.command()
+def models(config: Config = None) -> None:
+    """List the models, and what each still needs."""
+    from jostle.tools import models
+
+    models.show(config)
 
 
 @app.command()

@@ -1,14 +1,17 @@
-"""The models that a user can name: the catalogue, with the configuration file laid over it."""
+"""The models that a user can name: the catalogue, with the configuration file laid over it. And their keys."""
 
 import difflib
+import io
+import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import dotenv
 from pydantic import BaseModel, ConfigDict
 
-from jostle.engine.catalogue import BUILT_IN, LocalSpec
-from jostle.jobs.files import read_toml, validated
+from jostle.engine.catalogue import BUILT_IN, ApiSpec, LocalSpec, Spec
+from jostle.jobs.files import read_text, read_toml, validated
 from jostle.store.errors import InputError
 
 DEFAULT = Path("jostle.toml")
@@ -20,7 +23,7 @@ class _File(BaseModel):
     models: dict[str, dict[str, Any]] = {}
 
 
-def catalogue(path: Path | None) -> dict[str, LocalSpec]:
+def catalogue(path: Path | None) -> dict[str, Spec]:
     """A relative `gguf` is relative to the configuration file."""
     entries = read_toml(BUILT_IN)["models"]
     file = path or DEFAULT
@@ -28,17 +31,35 @@ def catalogue(path: Path | None) -> dict[str, LocalSpec]:
         for name, fields in validated(_File, read_toml(file), str(file)).models.items():
             if "#" in name or "," in name:
                 raise InputError(f"{file}: the model name {name!r} may not hold a comma or #")
-            if any(isinstance(value, dict) and key != "price" for key, value in fields.items()):
+            if fields and all(isinstance(v, dict) and key not in ApiSpec.model_fields for key, v in fields.items()):
                 raise InputError(f'{file}: models.{name} holds a table. Quote a name with a dot: [models."qwen1.5b"]')
             if isinstance(fields.get("gguf"), str):
                 fields["gguf"] = file.parent / Path(fields["gguf"]).expanduser()
-            entries[name] = entries.get(name, {}) | fields
-    return {name: validated(LocalSpec, fields, f"{file}: models.{name}") for name, fields in entries.items()}
+            entry = entries.setdefault(name, {})
+            if any(fields.get(key, entry.get(key)) != entry.get(key) for key in ("model", "thinking")):
+                entry.pop("price", None)  # it was another model's
+            entry |= fields
+    return {name: _spec(fields, f"{file}: models.{name}") for name, fields in entries.items()}
 
 
-def choose(wanted: Sequence[str], known: Mapping[str, LocalSpec]) -> dict[str, LocalSpec]:
+def _spec(fields: Mapping[str, Any], where: str) -> Spec:
+    if fields.keys() & {"url", "provider", "model"}:
+        return validated(ApiSpec, fields, where)
+    return validated(LocalSpec, fields, where)
+
+
+def keys(path: Path | None) -> dict[str, str]:
+    """The environment, over `.env` in this folder, over `.env` beside the configuration."""
+    found: dict[str, str | None] = {}
+    for file in ((path or DEFAULT).with_name(".env"), Path(".env")):
+        if file.is_file():
+            found |= dotenv.dotenv_values(stream=io.StringIO(read_text(file)), interpolate=False)
+    return {name: value.strip() for source in (found, os.environ) for name, value in source.items() if value}
+
+
+def choose(wanted: Sequence[str], known: Mapping[str, Spec]) -> dict[str, Spec]:
     """Each of `wanted` is a name, the path of a GGUF file, or several of them with commas between."""
-    chosen: dict[str, LocalSpec] = {}
+    chosen: dict[str, Spec] = {}
     for entry in wanted:
         for word in [entry] if Path(entry).is_file() else map(str.strip, entry.split(",")):
             path = Path(word).expanduser()

@@ -23,10 +23,12 @@ def _state(lane: Lane) -> str:
         parts.append("waiting for the cores")
     elif lane.started is not None and lane.left > lane.failed:
         seconds = anyio.current_time() - lane.started
-        if new := len(lane.backlog) - lane.left:
+        new = len(lane.backlog) - lane.left
+        # Until a whole batch is in, most of the work done is in replies that have not finished.
+        if lane.backend and new >= lane.backend.capacity:
             parts += [f"{lane.tokens / seconds:.0f} tokens/s", f"about {duration(lane.left * seconds / new)} to go"]
         else:
-            parts.append(f"working on the first replies for {duration(seconds)}")
+            parts.append(f"on the first batch for {duration(seconds)}")
     return ", ".join(parts)
 
 

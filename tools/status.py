@@ -13,6 +13,8 @@ _QUERIES = {
     "progress": "FROM progress ORDER BY study, model",
     "failures": """SELECT model, count(*) AS jobs, arg_max(reason, failed_at) AS latest
                    FROM failures GROUP BY model ORDER BY model""",
+    "spend": "FROM spend ORDER BY model",
+    "budget": "FROM budget",
     "paired": "FROM paired",
 }
 _REFRESH_SECONDS = 5
@@ -26,7 +28,10 @@ def show(database: Path, *, as_json: bool, watch: bool) -> None:
             text = orjson.dumps(state).decode()
         else:
             failures = [printable("{model}: {jobs} failed; latest: {latest}".format(**r)) for r in state["failures"]]
-            text = "\n\n".join([summary.progress(state["progress"]), *failures, summary.paired(state["paired"])])
+            money = summary.spend(state["spend"]) + summary.budget(state["budget"])
+            text = "\n\n".join(
+                [summary.progress(state["progress"]), *failures, *money, summary.paired(state["paired"])]
+            )
             if watch and sys.stdout.isatty():
                 text = f"\x1b[H\x1b[2J{text}"
         print(text, flush=True)

@@ -2,7 +2,7 @@
 
 from contextlib import AbstractAsyncContextManager
 
-from jostle.engine.backend import Backend, Model, Say
+from jostle.engine.backend import Backend, Model, Say, Session
 from jostle.engine.catalogue import LocalSpec
 from jostle.engine.local import layout, machine, weights
 from jostle.engine.local.pool import open_pool
@@ -13,8 +13,8 @@ def prepare(name: str, spec: LocalSpec, say: Say) -> Model:
     size = path.stat().st_size
     layout.place(spec, machine.inspect(), size, 1)  # refuses an impossible layout before any work starts
 
-    def open_backend(requests: int) -> AbstractAsyncContextManager[Backend]:
-        placements = layout.place(spec, machine.inspect(), size, requests)
+    def open_backend(session: Session) -> AbstractAsyncContextManager[Backend]:
+        placements = layout.place(spec, machine.inspect(), size, session.requests)
         first = placements[0]
         say(
             f"{name}: starting {len(placements)} × {first.threads} threads, {'pinned' if first.cpus else 'unpinned'}, "

@@ -82,6 +82,10 @@ class _Worker:
                 if last_words := log.read().decode(errors="replace").strip():
                     cause += f" ({last_words.splitlines()[0][:300]})"
             self._mourn(cause)
+
+    def stop(self, reason: ModelStopped) -> None:
+        self._stopped = self._stopped or reason
+        self._watchdog.cancel()
         for key in list(self.tasks):
             self._finish(key, self._stopped)
 
@@ -92,10 +96,10 @@ class _Worker:
     def _mourn(self, cause: str) -> None:
         self._deaths += 1
         if self._refused:
-            self._stopped = Unusable(cause)
-            return
-        if self._deaths == MAX_DEATHS:
-            self._stopped = ModelStopped(f"its worker failed {MAX_DEATHS} times in a row; the last time it {cause}")
+            self.stop(Unusable(cause))
+        elif self._deaths == MAX_DEATHS:
+            self.stop(ModelStopped(f"its worker failed {MAX_DEATHS} times in a row; the last time it {cause}"))
+        if self._stopped:
             return
         self._say(f"A worker {cause}. Its {len(self.tasks)} jobs go to a new one.")
         for key, task in list(self.tasks.items()):
@@ -161,6 +165,8 @@ class _Worker:
             except anyio.IncompleteRead:
                 await process.wait()
                 return
+            if self._stopped:
+                return
             match event["event"]:
                 case "ready":
                     if not event["batched"] and not self._build:
@@ -202,6 +208,10 @@ class Pool:
     async def complete(self, request: Request) -> Completion:
         """Cancelling leaves the request to finish unheard."""
         return await min(self._workers, key=lambda worker: len(worker.tasks)).complete(request)
+
+    def stop(self, reason: ModelStopped) -> None:
+        for worker in self._workers:
+            worker.stop(reason)
 
 
 @contextlib.asynccontextmanager

@@ -1,5 +1,6 @@
 """Getting a local model's GGUF file, and its SHA-256."""
 
+import contextlib
 import hashlib
 import logging
 import os
@@ -39,21 +40,37 @@ def cache() -> Path:
     return folder
 
 
+def present(spec: LocalSpec) -> Path | None:
+    """The GGUF file, if it is on this machine."""
+    if not spec.gguf and not _needs_converting(spec):
+        return _downloaded(spec.repo or "", spec.file or "")
+    path = spec.gguf or _converted(spec)
+    return path if path.exists() else None
+
+
+def _needs_converting(spec: LocalSpec) -> bool:
+    return (spec.file or "").endswith(".safetensors")
+
+
+def _converted(spec: LocalSpec) -> Path:
+    return cache() / f"{spec.repo}-q4_k_m.gguf".replace("/", "--")
+
+
+def _fetch(name: str, spec: LocalSpec, say: Say) -> Path:
+    repo, file = spec.repo or "", spec.file or ""
+    source = _download(name, repo, file, say)
+    if not _needs_converting(spec):
+        return source
+    for beside in _BESIDE_SAFETENSORS:
+        _download(name, repo, beside, say)
+    say(f"Converting {name} to GGUF, once. It takes under a minute.")
+    generate("jostle.engine.local.convert", [source], _converted(spec))
+    return _converted(spec)
+
+
 def locate(name: str, spec: LocalSpec, say: Say) -> Path:
     """Downloads and converts what is not here yet. A model that is here needs no network."""
-    if spec.gguf:
-        path = spec.gguf
-    else:
-        assert spec.repo
-        assert spec.file
-        if spec.file.endswith(".safetensors"):
-            path = cache() / f"{spec.repo.replace('/', '--')}-q4_k_m.gguf"
-            if not path.exists():
-                sources = [_download(name, spec.repo, file, say) for file in (spec.file, *_BESIDE_SAFETENSORS)]
-                say(f"Converting {name} to GGUF, once. It takes under a minute.")
-                generate("jostle.engine.local.convert", sources[:1], path)
-        else:
-            path = _download(name, spec.repo, spec.file, say)
+    path = spec.gguf or present(spec) or _fetch(name, spec, say)
     try:
         with path.open("rb") as file:
             if file.read(4) != b"GGUF":
@@ -63,13 +80,22 @@ def locate(name: str, spec: LocalSpec, say: Say) -> Path:
     return path
 
 
+def _downloaded(repo: str, file: str) -> Path | None:
+    import huggingface_hub as hub
+
+    with contextlib.suppress(ValueError):  # a malformed name, which downloading will report
+        if isinstance(cached := hub.try_to_load_from_cache(repo, file), str):
+            return Path(cached)
+    return None
+
+
 def _download(name: str, repo: str, file: str, say: Say) -> Path:
     import huggingface_hub as hub
 
     hub.logging.set_verbosity(logging.ERROR)
     try:
-        if isinstance(cached := hub.try_to_load_from_cache(repo, file), str):
-            return Path(cached)
+        if cached := _downloaded(repo, file):
+            return cached
         say(f"Downloading {repo}/{file}")
         return Path(hub.hf_hub_download(repo, file))
     except Exception as error:  # the hub's client raises its HTTP library's errors as well as its own

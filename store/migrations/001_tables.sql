@@ -29,6 +29,15 @@ CREATE TABLE raw_models (
     identity JSON NOT NULL
 );
 
+-- Which version answers for a model: each that was `seen` in place of the current one, and each that was `chosen`.
+CREATE TABLE raw_versions (
+    model VARCHAR NOT NULL, -- a digest of its identity
+    number INTEGER NOT NULL,
+    event VARCHAR NOT NULL,
+    served VARCHAR NOT NULL,
+    recorded_at TIMESTAMP NOT NULL
+);
+
 CREATE TABLE raw_items (
     id VARCHAR PRIMARY KEY,
     study VARCHAR NOT NULL,
@@ -104,4 +113,9 @@ CREATE TABLE raw_settlements (
     cost DECIMAL(24, 12) NOT NULL,
     estimated BOOLEAN NOT NULL, -- no usage came back, so the reservation was charged
     error VARCHAR
+);
+
+CREATE TABLE raw_caps (
+    run INTEGER NOT NULL,
+    cap DECIMAL(24, 12) NOT NULL
 );

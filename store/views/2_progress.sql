@@ -22,12 +22,3 @@ SELECT
 FROM counts
 LEFT JOIN runs USING (study, model)
 GROUP BY study, model, total, done, failed;
-
-CREATE OR REPLACE VIEW spend AS
-SELECT
-    model,
-    coalesce(sum(s.cost), 0) AS cost,
-    coalesce(sum(a.reserved) FILTER (s.cost IS NULL), 0) AS reserved
-FROM raw_attempts a
-LEFT JOIN raw_settlements s USING (run, number)
-GROUP BY model;

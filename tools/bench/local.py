@@ -13,6 +13,7 @@ import llama_cpp
 
 from jostle.engine import scheduler
 from jostle.engine.backend import Model
+from jostle.engine.budget import Budget
 from jostle.engine.catalogue import LocalSpec
 from jostle.engine.local import machine, weights
 from jostle.engine.local.chat import Chat
@@ -21,8 +22,8 @@ from jostle.engine.local.model import prepare
 from jostle.jobs import prompting
 from jostle.jobs.perturb.study import STUDY
 from jostle.jobs.study import Options
+from jostle.jobs.work import Work
 from jostle.store.errors import JostleError
-from jostle.store.plans import Plan
 from jostle.store.records import Item, Request
 from jostle.tools import daemon, lock
 from jostle.tools.terminal import grid, say
@@ -35,12 +36,13 @@ BASELINE_PROMPTS = 8
 def report(gguf: Path | None, prompts: int, rounds: int) -> None:
     path = gguf or _shape()
     model = prepare(path.stem, LocalSpec(gguf=path), say)
-    plan = _plan(model, prompts)
-    requests = [plan.request(item, 0) for item in plan.items]
+    setting, items = STUDY.build(Options())
+    work = _FixedLengths(setting, prompting.condition("zh", 0.0), items[:prompts], STUDY.grader)
+    requests = [work.request(model, item, 0) for item in work.items]
     rates: dict[str, list[float]] = {"Llama.create_completion": [], "jostle": []}
     for number in range(1, rounds + 1):
         rates["Llama.create_completion"].append(_baseline(path, requests[:BASELINE_PROMPTS]))
-        rates["jostle"].append(anyio.run(_engine, model, plan))
+        rates["jostle"].append(anyio.run(_engine, model, work))
         say(f"Round {number} of {rounds}: " + ", ".join(f"{name} {r[-1]:.1f} tokens/s" for name, r in rates.items()))
     print(f"{path.name}, {len(machine.inspect().cpus)} cores, llama-cpp-python {llama_cpp.__version__}")
     print(f"{len(requests)} prompts, replies of {REPLY_TOKENS[0]} to {REPLY_TOKENS[1]} tokens, {rounds} rounds")
@@ -65,25 +67,20 @@ def _shape() -> Path:
     return path
 
 
-def _plan(model: Model, prompts: int) -> Plan:
-    """The bank's prompts, each with a seeded cap. Random weights do not stop by themselves, so that is the length."""
-    setting, items = STUDY.build(Options())
-    condition = prompting.condition("zh", 0.0)
+class _FixedLengths(Work):
+    """Random weights do not stop by themselves, so a seeded cap is each reply's length."""
 
-    def request(item: Item, sample: int) -> Request:
-        length = Random(item.question).randint(*REPLY_TOKENS)
-        return replace(prompting.request(model, condition, 0, item, sample), max_tokens=length)
-
-    return Plan(setting, condition, model.name, items[:prompts], 1, request)
+    def request(self, model: Model, item: Item, sample: int) -> Request:
+        return replace(super().request(model, item, sample), max_tokens=Random(item.question).randint(*REPLY_TOKENS))
 
 
-async def _engine(model: Model, plan: Plan) -> float:
+async def _engine(model: Model, work: Work) -> float:
     """The clock covers starting the workers, loading the model, storing and grading."""
     with tempfile.TemporaryDirectory() as folder, lock.exclusive(Path(folder, "bench.duckdb"), "bench") as socket:
         async with daemon.open_store(Path(folder, "bench.duckdb"), socket, "bench") as store:
             start = time.perf_counter()
-            lane = await scheduler.open_lane(store, model, plan, STUDY.grader)
-            await scheduler.run(store, [lane], STUDY.grader)
+            lane = await work.lane(store, model)
+            await scheduler.run(store, await Budget.open(store, None), [lane], work.grader)
             seconds = time.perf_counter() - start
     if lane.left:
         raise JostleError(f"The engine did not finish: {lane.stopped or lane.latest_failure}")

@@ -1,0 +1,83 @@
+"""How many requests a provider is sent at once: fewer when it throttles, and one at a time while it is away."""
+
+from collections import deque
+
+import anyio
+
+from jostle.engine.api.endpoint import Fault
+from jostle.engine.wakeup import Wakeup
+
+OUTAGE = 5
+"""So many failures with no success among them are the provider's doing."""
+FIRST_PROBE_SECONDS, LONGEST_WAIT_SECONDS = 0.5, 15.0
+
+
+class Gate:
+    def __init__(self, most: int, first: int) -> None:
+        """The limit starts at `first`, and doubles with each round of replies until the provider throttles."""
+        self._most = most
+        self._limit = float(min(first, most))
+        self._growth = 1.0
+        self._inside = 0
+        self._turn = anyio.Lock(fast_acquire=True)
+        self._changed = Wakeup()
+        self._lowered_at = self._paused_until = self._next_probe = float("-inf")
+        self._probe_seconds = FIRST_PROBE_SECONDS
+        self._streak = 0
+        self._first_failures: deque[float] = deque(maxlen=OUTAGE)
+        self.failing_since: float | None = None
+        self.healthy_at = float("-inf")
+        """When the latest request that succeeded was sent. A reply may well arrive after an outage has begun."""
+
+    @property
+    def _probing(self) -> bool:
+        return self._streak >= OUTAGE
+
+    @property
+    def outage(self) -> bool:
+        """Several requests have begun to fail, and nothing sent since has succeeded."""
+        return len(self._first_failures) == OUTAGE and self._first_failures[0] > self.healthy_at
+
+    async def enter(self) -> None:
+        """First come, first served. The caller must `leave`."""
+        async with self._turn:
+            while True:
+                opens = max(self._paused_until, self._next_probe if self._probing else float("-inf"))
+                if opens > anyio.current_time():
+                    with anyio.CancelScope(deadline=opens):
+                        await self._changed.wait()
+                elif self._inside >= int(self._limit):
+                    await self._changed.wait()
+                else:
+                    break
+            self._inside += 1
+            if self._probing:
+                self._next_probe = anyio.current_time() + self._probe_seconds
+                self._probe_seconds = min(2 * self._probe_seconds, LONGEST_WAIT_SECONDS)
+
+    async def unpaused(self) -> None:
+        """For a request that has entered and then waited for something else."""
+        while self._paused_until > anyio.current_time():
+            await anyio.sleep_until(self._paused_until)
+
+    def leave(self) -> None:
+        self._inside -= 1
+        self._changed.notify()
+
+    def succeeded(self, sent_at: float) -> None:
+        self.healthy_at = max(self.healthy_at, sent_at)
+        self._limit = min(self._most, self._limit + self._growth)
+        self._streak, self.failing_since, self._probe_seconds = 0, None, FIRST_PROBE_SECONDS
+
+    def failed(self, fault: Fault, sent_at: float, *, first_time: bool) -> None:
+        moment = anyio.current_time()
+        self._streak += 1
+        if first_time:
+            self._first_failures.append(moment)
+        self.failing_since = self.failing_since or moment
+        if fault.retry_after:
+            self._paused_until = max(self._paused_until, moment + fault.retry_after)
+        # The rest of a wave that was sent under the old limit says nothing about the new one.
+        if fault.verdict == "throttle" and sent_at > self._lowered_at:
+            self._limit = max(1.0, 0.7 * min(self._limit, self._inside))
+            self._growth, self._lowered_at = 0.25, moment

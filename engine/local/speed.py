@@ -1,0 +1,50 @@
+"""How fast this machine runs a local model, from a few tokens at full width."""
+
+import statistics
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import anyio
+
+from jostle.engine.catalogue import LocalSpec
+from jostle.engine.local import layout, machine
+from jostle.engine.local.pool import open_pool
+from jostle.store.records import Completion, Request
+
+_PROMPTS, _TOKENS = 8, 6
+
+
+@dataclass(frozen=True)
+class Speed:
+    prompt_tokens: float
+    """In the mean prompt."""
+    seconds_per_prompt: float
+    tokens_per_second: float
+
+
+async def measure(path: Path, spec: LocalSpec, requests: Sequence[Request]) -> Speed:
+    """Runs one of the workers on copies of the first prompts. Nothing is stored. Raises what a backend raises."""
+    placements = layout.place(spec, machine.inspect(), path.stat().st_size, len(requests))
+    distinct = requests[: min(_PROMPTS, placements[0].width)]
+    trials = [replace(distinct[n % len(distinct)], max_tokens=_TOKENS, sample=n) for n in range(placements[0].width)]
+    replies: list[Completion] = []
+    async with open_pool(path, placements[:1], lambda _: None, context=spec.context) as pool:
+
+        async def ask(request: Request) -> None:
+            replies.append(await pool.complete(request))
+
+        async with anyio.create_task_group() as tasks:
+            for request in trials:
+                tasks.start_soon(ask, request)
+    seconds = (max(r.finished_at for r in replies) - min(r.started_at for r in replies)).total_seconds()
+    tokens = sum(len(reply.token_ms) for reply in replies)
+    # Tokens of one step share their waits, so the distinct waits are the steps, however wide the batch really was.
+    steps = {wait for reply in replies for wait in reply.token_ms[1:]} or {1000 * seconds}
+    later = max(1, tokens - len(replies))
+    rate = later / (len(steps) * statistics.median(steps) / 1000)
+    return Speed(
+        statistics.mean(reply.prompt_tokens or 0 for reply in replies),
+        max(0.0, seconds - tokens / rate) / len(distinct) / len(placements),
+        rate * len(placements),
+    )

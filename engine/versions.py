@@ -1,0 +1,69 @@
+"""Keeping one served version behind each model, so that no pair spans two.
+
+Vendors replace a model behind its name, and a local build changes with the machine. A later version is a model
+of its own: its identity names the version, so it has its own requests and its own rows in every view.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal, Self
+
+from jostle.engine.backend import ModelStopped
+from jostle.store.records import digest, now
+from jostle.store.store import Store
+
+Choice = Literal["old", "new"]
+Event = tuple[str, str]
+"""`chosen` or `seen`, and a version."""
+
+
+def history_sql(identity: Mapping[str, object]) -> str:
+    return f"SELECT event, served FROM raw_versions WHERE model = '{digest(identity)}' ORDER BY number"
+
+
+@dataclass
+class Versions:
+    base: Mapping[str, object]
+    """The identity under which the first version is stored."""
+    events: list[Event]
+
+    @classmethod
+    async def load(cls, store: Store, base: Mapping[str, object], choice: Choice | None = None) -> Self:
+        """`choice` settles a change that has been seen, and does nothing otherwise."""
+        events: Sequence[Event] = await store.read(lambda db: db.execute(history_sql(base)).fetchall())
+        versions = cls(base, list(events))
+        if choice and versions.newcomer and versions.current:
+            versions._record(store, "chosen", versions.newcomer if choice == "new" else versions.current)
+            await store.writer.flush()
+        return versions
+
+    @property
+    def current(self) -> str | None:
+        return next((served for event, served in reversed(self.events) if event == "chosen"), None)
+
+    @property
+    def newcomer(self) -> str | None:
+        """Another version, about which the user has not chosen yet."""
+        return self.events[-1][1] if self.events and self.events[-1][0] == "seen" else None
+
+    def identity(self, served: str | None) -> Mapping[str, object]:
+        return self.base if not self.events or served == self.events[0][1] else {**self.base, "served": served}
+
+    def observe(self, store: Store, served: str) -> bool:
+        """Whether a reply from `served` belongs with the model's others. What is learnt joins the next commit."""
+        if not self.events:
+            self._record(store, "chosen", served)
+        elif served not in (self.current, self.newcomer):
+            self._record(store, "seen", served)
+        return served == self.current
+
+    def objection(self) -> ModelStopped:
+        return ModelStopped(
+            f"it was {self.current!r} and is now {self.newcomer!r}, and no pair may span two versions. "
+            "Add --served new to start over with the new one, beside the old results, "
+            "or --served old once the old one is back."
+        )
+
+    def _record(self, store: Store, event: str, served: str) -> None:
+        self.events.append((event, served))
+        store.writer.stage({"raw_versions": (digest(self.base), len(self.events), event, served, now())})

@@ -1,0 +1,46 @@
+"""What the user asked of `run` or `plan`, and the models and work that it comes to."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from pathlib import Path
+
+from jostle.engine.catalogue import Spec
+from jostle.engine.versions import Choice
+from jostle.jobs import prompting, studies
+from jostle.jobs.study import Options
+from jostle.jobs.work import Work
+from jostle.tools import config
+from jostle.tools.terminal import say
+
+PILOT_MODEL, PILOT_STAND_IN = "qwen0.5b", "smol"
+PILOT_PROBLEMS = 8
+
+
+@dataclass(frozen=True)
+class Order:
+    study: str
+    models: Sequence[str]
+    """Empty for a pilot."""
+    options: Options
+    database: Path
+    command: str
+    config: Path | None = None
+    prompt: Path | None = None
+    temperature: float = 0.0
+    samples: int = 1
+    budget: Decimal | None = None
+    served: Choice | None = None
+
+    def specs(self) -> dict[str, Spec]:
+        return config.choose(self.models or [PILOT_MODEL], config.catalogue(self.config))
+
+    def work(self) -> Work:
+        options = self.options
+        if not self.models:
+            options = replace(options, limit=options.limit or PILOT_PROBLEMS)
+            say(f"No model was named: a pilot on {options.limit} problems. The whole study: make run MODEL=qwen1.5b")
+        study = studies.load(self.study)
+        condition = prompting.condition(options.language, self.temperature, self.prompt)
+        setting, items = study.build(options)
+        return Work(setting, condition, items, study.grader, self.samples)
