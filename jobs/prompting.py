@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from jostle.engine.backend import Model
-from jostle.jobs.files import read_text
+from jostle.jobs.reading.text import read_text
 from jostle.store.errors import InputError
 from jostle.store.records import Condition, Item, Request, digest
 

@@ -15,6 +15,7 @@ class Options:
     limit: int | None = None
     """Counts problems."""
     draws: int = 2
+    level: str | None = None
     language: str = "zh"
 
 

@@ -27,9 +27,14 @@ class Work:
         return prompting.request(model, self.condition, self.setting.seed, item, sample)
 
     async def lane(self, store: Store, model: Model, choice: Choice | None = None) -> Lane:
-        versions = await Versions.load(store, model.identity, choice)
-        model = replace(model, identity=versions.identity(versions.current))
-        identity = {**model.identity, "max_tokens": model.max_tokens}
-        label = await store.writer.transact(lambda db: plans.name_model(db, model.name, identity))
+        model, versions, label = await enrol(store, model, choice)
         plan = Plan(self.setting, self.condition, label, self.items, self.samples, partial(self.request, model))
         return await scheduler.open_lane(store, model, versions, plan, self.grader)
+
+
+async def enrol(store: Store, model: Model, choice: Choice | None) -> tuple[Model, Versions, str]:
+    """The model at its current version, its versions, and its label in the views."""
+    versions = await Versions.load(store, model.identity, choice)
+    model = replace(model, identity=versions.identity(versions.current))
+    identity = {**model.identity, "max_tokens": model.max_tokens}
+    return model, versions, await store.writer.transact(lambda db: plans.name_model(db, model.name, identity))

@@ -7,6 +7,8 @@ import re
 import shlex
 import signal
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from decimal import Decimal
 from pathlib import Path
 from typing import Annotated, Literal
@@ -29,7 +31,9 @@ DATABASE = Path("jostle.duckdb")
 Study = Annotated[str, Argument(help="The study.")]
 Database = Annotated[Path, Option("--db", envvar="JOSTLE_DB", dir_okay=False, help="The database.")]
 Config = Annotated[Path | None, Option(envvar="JOSTLE_CONFIG", help="The configuration.  [default: jostle.toml]")]
-Data = Annotated[Path | None, Option(help="Your own templates, a folder or a file, in place of the bank.")]
+Data = Annotated[Path | None, Option(help="Your own templates, or your Math23K file to add each record's own text.")]
+Draws = Annotated[int, Option(min=1, max=100, help="How many `numbers` variants each template gives.")]
+Level = Annotated[str | None, Option(help="primary, junior, all, a grade such as 5, or 3-6.  [default: primary]")]
 Limit = Annotated[int | None, Option(min=1, help="Only the first so many problems, each with all its variants.")]
 Seed = Annotated[int, Option(min=0, max=2**63 - 1, help="Seeds the numbers, the order, sampling and the bootstrap.")]
 
@@ -38,10 +42,25 @@ def _command() -> str:
     return shlex.join(sys.argv).encode(errors="replace").decode()
 
 
+@contextmanager
+def _resumable() -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        raise Stopped(f"Interrupted. To resume: {_command()}") from None
+
+
 def _money(text: str) -> Decimal:
     if not re.fullmatch(r"[0-9]{1,9}(\.[0-9]{0,12})?|\.[0-9]{1,12}", text):
         raise typer.BadParameter("give an amount of CNY, such as 100 or 2.5")
     return Decimal(text)
+
+
+Budget = Annotated[
+    Decimal | None,
+    Option(parser=_money, metavar="CNY", help="Caps the database's total spend, and is stored.  [at first: 100]"),
+]
+Served = Annotated[Literal["old", "new"] | None, Option(help="Which to go on with, after a model's version changed.")]
 
 
 @app.command("plan", help="Estimate a run's calls, tokens, money and hours, without spending anything.")
@@ -58,13 +77,10 @@ def run_or_plan(
     samples: Annotated[int, Option(min=1, max=1000, help="Replies to each item.")] = 1,
     temperature: Annotated[float, Option(min=0, max=2, help="0 is greedy.")] = 0.0,
     prompt: Annotated[Path | None, Option(help="A text file with {question} in it, to replace the prompt.")] = None,
-    budget: Annotated[
-        Decimal | None,
-        Option(parser=_money, metavar="CNY", help="Caps the database's total spend, and is stored.  [at first: 100]"),
-    ] = None,
-    served: Annotated[
-        Literal["old", "new"] | None, Option(help="Which to go on with, after a model's version has changed.")
-    ] = None,
+    draws: Draws = 2,
+    level: Level = None,
+    budget: Budget = None,
+    served: Served = None,
     db: Database = DATABASE,
     config: Config = None,
 ) -> None:
@@ -74,17 +90,15 @@ def run_or_plan(
 
     if math.isnan(temperature):
         raise InputError("--temperature must be a number from 0 to 2.")
-    options = Options(data, seed, limit)
+    options = Options(data, seed, limit, draws, level)
     order = Order(
         study, model or [], options, db, _command(), config, prompt, abs(temperature), samples, budget, served
     )
     if context.info_name == "plan":
         plan.show(order)
         return
-    try:
+    with _resumable():
         run.run(order)
-    except KeyboardInterrupt:
-        raise Stopped(f"Interrupted. To resume: {order.command}") from None
 
 
 @app.command()
@@ -96,14 +110,21 @@ def models(config: Config = None) -> None:
 
 
 @app.command()
-def items(study: Study = "perturb", data: Data = None, limit: Limit = None, seed: Seed = 0) -> None:
+def items(
+    study: Study = "perturb",
+    data: Data = None,
+    limit: Limit = None,
+    seed: Seed = 0,
+    draws: Draws = 2,
+    level: Level = None,
+) -> None:
     """Print a study's questions and answers as JSON Lines."""
     import orjson
 
     from jostle.jobs import studies
     from jostle.jobs.study import Options
 
-    _, built = studies.load(study).build(Options(data, seed, limit))
+    _, built = studies.load(study).build(Options(data, seed, limit, draws, level))
     for item in built:
         answer = "; ".join(expected.answer for expected in item.expected)
         row = {"problem": item.problem, "variant": item.variant, "kind": item.kind, "question": item.question}
@@ -128,6 +149,26 @@ def verify(
     print(f"{len(files) - len(faults)} of {len(files)} templates verified on {seeds} seeds")
     if faults:
         raise InputError("\n".join(faults))
+
+
+@app.command()
+def templatize(
+    file: Annotated[Path, Argument(help="Math23K or Ape210K records: text, equation and answer.")],
+    out: Annotated[Path | None, Option(file_okay=False, help="The folder.  [default: NAME-templates]")] = None,
+    limit: Annotated[int | None, Option(min=1, help="Only the first so many records.")] = None,
+    agent_model: Annotated[str | None, Option(help="Writes and judges distractors and retellings.")] = None,
+    budget: Budget = None,
+    served: Served = None,
+    db: Database = DATABASE,
+    config: Config = None,
+) -> None:
+    """Turn your own records into templates, and report what was rejected and why."""
+    from jostle.tools.agent import AgentOrder
+    from jostle.tools.templatize import templatize
+
+    agent = AgentOrder(agent_model, db, _command(), config, budget, served) if agent_model else None
+    with _resumable():
+        templatize(file, out or Path(f"{file.stem}-templates"), limit, agent)
 
 
 @app.command()

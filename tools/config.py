@@ -11,7 +11,7 @@ import dotenv
 from pydantic import BaseModel, ConfigDict
 
 from jostle.engine.catalogue import BUILT_IN, ApiSpec, LocalSpec, Spec
-from jostle.jobs.files import read_text, read_toml, validated
+from jostle.jobs.reading.text import read_text, read_toml, validated
 from jostle.store.errors import InputError
 
 DEFAULT = Path("jostle.toml")

@@ -1,35 +1,23 @@
 """`jostle run`: from an order to a finished table."""
 
-import contextlib
-import resource
-import signal
-from collections.abc import AsyncIterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import anyio
 
 from jostle.engine import scheduler
 from jostle.engine.api import model as api
-from jostle.engine.backend import Model, ModelStopped, Unusable
-from jostle.engine.budget import Budget
+from jostle.engine.backend import Model, Unusable
 from jostle.engine.catalogue import ApiSpec, LocalSpec, Spec
 from jostle.engine.local import model as local
 from jostle.engine.local.weights import Unavailable
 from jostle.engine.scheduler import Lane
 from jostle.jobs.work import Work
 from jostle.store.errors import InputError, Stopped
-from jostle.tools import config, daemon, lock, meter, reader, summary
+from jostle.tools import config, lock, meter, reader, summary
+from jostle.tools.host import Interrupted, hosting
 from jostle.tools.order import PILOT_MODEL, PILOT_STAND_IN, Order
 from jostle.tools.terminal import say
-
-GRACE_SECONDS = 15
-"""After a signal, for replies that may have been paid for."""
-
-
-@dataclass
-class Interrupted(ModelStopped):
-    name: str
 
 
 def run(order: Order) -> None:
@@ -47,7 +35,6 @@ def run(order: Order) -> None:
             say(f"Piloting with {PILOT_STAND_IN} instead, which only proves the pipeline.")
             specs = config.choose([PILOT_STAND_IN], config.catalogue(order.config))
             models = _local(specs)
-        _allow_many_connections()
         lanes = anyio.run(_serve, order, socket, work, [models[name] for name in specs])
 
     paired, budget = (table.dicts() for table in reader.query(order.database, "FROM paired", "FROM budget"))
@@ -64,50 +51,26 @@ def _local(specs: Mapping[str, Spec]) -> dict[str, Model]:
     return {name: local.prepare(name, spec, say) for name, spec in specs.items() if isinstance(spec, LocalSpec)}
 
 
-def _allow_many_connections() -> None:
-    """macOS allows 256 open files unless a process asks for more."""
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    with contextlib.suppress(ValueError, OSError):
-        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(10_000, hard if hard > 0 else 10_000)), hard))
-
-
 async def _serve(order: Order, socket: Path, work: Work, models: Sequence[Model]) -> list[Lane]:
-    # Under nohup a hang-up is ignored, and stays so.
-    stops = [s for s in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(s) is not signal.SIG_IGN]
-    with anyio.open_signal_receiver(signal.SIGINT, *stops) as signals:
-        async with daemon.open_store(order.database, socket, order.command) as store:
-            budget = await Budget.open(store, order.budget)
-            lanes = [await work.lane(store, model, order.served) for model in models]
-            for lane in lanes:
-                if lane.plan.model != lane.model.name:
-                    say(f"{lane.model.name} has had other weights, options or versions; this one is {lane.plan.model}.")
+    lanes: list[Lane] = []
+    async with hosting(order.database, socket, order.command, order.budget) as host:
+        with anyio.CancelScope(shield=True):  # so that a stop can say what is left of every model's work
+            for model in models:
+                lanes.append(lane := await work.lane(host.store, model, order.served))
+                host.on_signal(lane.stop)
+                if lane.plan.model != model.name:
+                    say(f"{model.name} has had other weights, options or versions; this one is {lane.plan.model}.")
                 say(f"{lane.plan.model}: {lane.done} done, {lane.left} to go")
-            async with anyio.create_task_group() as tasks:
-                tasks.start_soon(_stop_on_signal, signals, lanes, tasks.cancel_scope)
-                tasks.start_soon(meter.show, lanes)
-                await scheduler.run(store, budget, lanes, work.grader)
-                tasks.cancel_scope.cancel()
+        host.tasks.start_soon(meter.show, lanes)
+        await scheduler.run(host.store, host.budget, lanes, work.grader)
     return lanes
-
-
-async def _stop_on_signal(
-    signals: AsyncIterator[signal.Signals], lanes: Sequence[Lane], scope: anyio.CancelScope
-) -> None:
-    reason = Interrupted((await anext(signals)).name)
-    for lane in lanes:
-        lane.stop(reason)
-    if any(lane.left and not lane.model.local for lane in lanes):
-        say(f"Waiting up to {GRACE_SECONDS} seconds for replies that may be paid for. Ctrl-C again abandons them.")
-    with anyio.move_on_after(GRACE_SECONDS):
-        await anext(signals)
-    scope.cancel()
 
 
 def _conclude(lanes: Sequence[Lane], command: str) -> None:
     unfinished = [lane for lane in lanes if lane.left]
     if not unfinished:
         return
-    lines = [f"Stopped by {lane.stopped.name}." for lane in unfinished if isinstance(lane.stopped, Interrupted)][:1]
+    lines = [f"Stopped by {lane.stopped}." for lane in unfinished if isinstance(lane.stopped, Interrupted)][:1]
     for lane in unfinished:
         if lane.stopped and not isinstance(lane.stopped, Interrupted):
             lines.append(f"{lane.plan.model} stopped: {lane.stopped}")

@@ -15,7 +15,8 @@ def check(template: Template) -> None:
     _check_units(template)
     for language, text in template.texts.items():
         _check_text(template, language, text)
-    _check_measure_words(template)
+    if any(quantity.unit.powers for quantity in template.quantities.values()):
+        _check_measure_words(template)
 
 
 def _require(used: Collection[str], known: Collection[str], where: str) -> None:
@@ -137,7 +138,7 @@ def _check_measure_words(t: Template) -> None:
     """
 
     def compare(passage: str | None, asked: str, quantities: Mapping[str, Quantity]) -> None:
-        pattern = rf"(?:{PLACEHOLDER.pattern}|多少)({units.MEASURE_WORD.pattern})(?!之)"
+        pattern = rf"(?:{PLACEHOLDER.pattern}|多少)({units.MEASURE_WORD.pattern})(?!之|(?<=升)[到至高])"
         for name, word in re.findall(pattern, passage or ""):
             unit = quantities[name or asked].unit
             if word != unit.word:

@@ -16,7 +16,9 @@ MAX_TRIES = 20_000
 Sampler = Callable[[Random], Fraction]
 
 
-def draw(template: Template, original: Instance, rng: Random, *, long: bool) -> Iterator[Instance]:
+def draw(
+    template: Template, original: Instance, rng: Random, *, long: bool, tries: int = MAX_TRIES
+) -> Iterator[Instance]:
     """Distinct instances without end, by rejection. Raises ValueError when no further one is found."""
     samplers = {name: _helper(spec, long) for name, spec in template.draws.items()}
     for name, given in template.givens.items():
@@ -25,7 +27,7 @@ def draw(template: Template, original: Instance, rng: Random, *, long: bool) -> 
     derived = [(name, given, given.derived.tree) for name, given in template.givens.items() if given.derived]
     seen: list[Values] = []
     refusals: Counter[str] = Counter()
-    while refusals.total() < MAX_TRIES:
+    while refusals.total() < tries:
         values = template.original | {name: sample(rng) for name, sample in samplers.items()}
         try:
             for name, given, formula in derived:
@@ -42,8 +44,8 @@ def draw(template: Template, original: Instance, rng: Random, *, long: bool) -> 
         seen.append(instance.values)
         refusals.clear()
         yield instance
-    reasons = "; ".join(f"{reason} ({count / MAX_TRIES:.0%})" for reason, count in refusals.most_common(3))
-    raise ValueError(f"no {'longer' if long else 'new'} numbers in {MAX_TRIES:,} draws: {reasons}")
+    reasons = "; ".join(f"{reason} ({count / tries:.0%})" for reason, count in refusals.most_common(3))
+    raise ValueError(f"no {'longer' if long else 'new'} numbers in {tries:,} draws: {reasons}")
 
 
 def _compare(template: Template, original: Instance, new: Instance, long: bool) -> None:
@@ -100,12 +102,13 @@ def _exponent(*figures: Figure) -> int:
     return min((digits[1] for figure in figures if (digits := figure.digits)), default=0)
 
 
-def _grid(bounds: Bounds, pitch: Fraction) -> Sampler:
-    low, high = math.ceil(bounds[0].value / pitch), math.floor(bounds[1].value / pitch)
-    return lambda rng: rng.randint(low, max(low, high)) * pitch
+def _grid(bounds: Bounds, step: Fraction) -> Sampler:
+    low, high = math.ceil(bounds[0].value / step), math.floor(bounds[1].value / step)
+    return lambda rng: rng.randint(low, max(low, high)) * step
 
 
-def _pitch(exponent: int, like: Figure) -> Fraction:
+def pitch(exponent: int, like: Figure) -> Fraction:
+    """The value of a 1 in that place of a figure written like this one."""
     return Fraction(10) ** (exponent - 2 * (like.form == "percent"))
 
 
@@ -114,7 +117,7 @@ def _helper(spec: Drawn, long: bool) -> Sampler:
     bounds = (long and spec.long) or spec.range
     if not bounds:
         return lambda rng: rng.choice(spec.choices).value
-    return _grid(bounds, _pitch(_exponent(*bounds), bounds[0]))
+    return _grid(bounds, pitch(_exponent(*bounds), bounds[0]))
 
 
 def _sampler(name: str, given: Given, long: bool) -> Sampler:
@@ -132,7 +135,7 @@ def _sampler(name: str, given: Given, long: bool) -> Sampler:
             return Fraction(1 if unit else rng.randint(math.floor(low * bottom), math.ceil(high * bottom)), bottom)
 
     else:
-        propose = _grid(bounds, _pitch(_exponent(given.value, *(bounds if long else ())), given.value))
+        propose = _grid(bounds, pitch(_exponent(given.value, *(bounds if long else ())), given.value))
     verdicts: dict[Fraction, bool] = {}
 
     def sample(rng: Random) -> Fraction:

@@ -138,7 +138,7 @@ def _convert(node: ast.expr, source: str) -> Node:
                 return Operation(name, tuple(_convert(argument, source) for argument in arguments))
     raise ValueError(
         f"`{ast.unparse(node)}` is not allowed: use numbers, names, + - * /, "
-        f"** with a power of 2 to {MAX_POWER}, and {', '.join(FUNCTIONS)}"
+        f"** with a power of 2 to {MAX_POWER}, and {', '.join(FUNCTIONS)} of one or two values"
     )
 
 

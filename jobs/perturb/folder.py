@@ -1,12 +1,13 @@
 """A folder of template files: the built-in bank, or a user's own."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from jostle.jobs.files import read_toml, validated
 from jostle.jobs.perturb.template import Template
 from jostle.jobs.perturb.variants import Problem
+from jostle.jobs.reading.text import read_toml, validated
 from jostle.store.errors import InputError
 
 BANK = Path(__file__).parent / "bank"
@@ -16,9 +17,12 @@ def template_files(path: Path) -> Sequence[Path]:
     """A problem is named after its file. Hidden files, such as editors and macOS leave, are no templates."""
     if not path.is_dir():
         return [path]
-    files = sorted(f for f in path.iterdir() if f.suffix.lower() == ".toml" and not f.name.startswith("."))
+    files = sorted(f for f in path.rglob("*.[tT][oO][mM][lL]") if "/." not in f"/{f.relative_to(path)}")
     if not files:
         raise InputError(f"{path}: holds no .toml template")
+    for name, count in Counter(file.stem for file in files).most_common(1):
+        if count > 1:
+            raise InputError(f"{path}: {count} templates are named {name}")
     return files
 
 

@@ -1,35 +1,70 @@
 """The study's items: each template's variants, in the seeded order."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Container, Iterator, Mapping, Sequence
+from pathlib import Path
 
-from jostle.jobs.files import read_text
 from jostle.jobs.grading.grader import GRADER
 from jostle.jobs.perturb.folder import BANK, blaming, read_template, template_files
+from jostle.jobs.perturb.template import Template
 from jostle.jobs.perturb.variants import Problem
+from jostle.jobs.reading import golds
+from jostle.jobs.reading.rows import read_rows
+from jostle.jobs.reading.text import read_text
 from jostle.jobs.study import Options, Study, shuffled
+from jostle.store.errors import InputError
 from jostle.store.records import Expected, Item, Setting, digest
 
 GENERATOR = 1
 """Part of a setting's name. It goes up whenever the same templates and seed would give other items."""
+_LEVELS = {"primary": "1-6", "junior": "7-9", "all": "1-12"}
 
 
 def build(options: Options) -> tuple[Setting, Sequence[Item]]:
-    files = {file.stem: file for file in template_files(options.data or BANK)}
+    """`options.data` is templates in place of the bank, or a Math23K file that adds each record's own text."""
+    data = options.data
+    own = data if data and (data.is_dir() or data.suffix.lower() == ".toml") else None
+    files = {file.stem: file for file in template_files(own or BANK)}
     # Every file is read, so that a pilot finds a malformed one.
     templates = {name: read_template(file) for name, file in files.items()}
-    version = digest(GENERATOR, {name: read_text(file) for name, file in files.items()})[:8]
-    name = f"{'templates' if options.data else 'bank'}-{version} seed={options.seed}"
+    if level := options.level or (None if own else "primary"):
+        grades = _grades(level)
+        templates = {name: template for name, template in templates.items() if template.level in grades}
+        if not templates:
+            raise InputError(f"No template has the level {level}.")
+    verbatim = _verbatim(data, templates) if data and not own else {}
+
+    version = digest(GENERATOR, {name: read_text(files[name]) for name in templates}, verbatim)[:8]
+    name = f"{'templates' if own else 'bank+verbatim' if verbatim else 'bank'}-{version} seed={options.seed}"
     if options.draws != Options.draws:
         name += f" draws={options.draws}"
-
     items: list[Item] = []
-    for position, problem in enumerate(shuffled(files, options)):
+    for position, problem in enumerate(shuffled(templates, options)):
         with blaming(files[problem]):
-            items += _items(Problem(problem, templates[problem]), position, options)
-    return Setting("perturb", name, options.seed, {"templates": version, "draws": options.draws}), items
+            items += _items(Problem(problem, templates[problem]), position, options, verbatim.get(problem))
+    details = {"templates": version, "count": len(templates), "draws": options.draws}
+    return Setting("perturb", name, options.seed, details), items
 
 
-def _items(problem: Problem, position: int, options: Options) -> Iterator[Item]:
+def _grades(level: str) -> Container[int | None]:
+    if not (found := re.fullmatch(r"([0-9]{1,2})(?:-([0-9]{1,2}))?", _LEVELS.get(level, level))):
+        raise InputError(f"--level takes {', '.join(_LEVELS)}, a grade such as 5, or grades such as 3-6.")
+    return [*range(int(found[1]), int(found[2] or found[1]) + 1), *([None] if level == "all" else [])]
+
+
+def _verbatim(path: Path, templates: Mapping[str, Template]) -> dict[str, str]:
+    """Other data sets use the same ids, so a record must also have its template's answer."""
+    wanted = {(t.source.id, t.source.answer.value): name for name, t in templates.items() if t.source}
+    rows = ((row["id"], golds.value(golds.exact(row["answer"])), row["question"]) for row in read_rows(path))
+    if texts := {wanted[id_, answer]: text for id_, answer, text in rows if (id_, answer) in wanted}:
+        return texts
+    raise InputError(
+        f"{path} has none of the Math23K records that the bank's templates come from. "
+        "To ask its own problems, use `jostle templatize` or `jostle run custom`."
+    )
+
+
+def _items(problem: Problem, position: int, options: Options, verbatim: str | None) -> Iterator[Item]:
     template = problem.template
     meta = {
         "source_id": template.source.id if template.source else None,
@@ -38,18 +73,14 @@ def _items(problem: Problem, position: int, options: Options) -> Iterator[Item]:
         "steps": len(problem.original.trace),
         "written_by": template.written_by,
     }
-    for variant in problem.variants(options.seed, options.draws, options.language):
-        expected = (Expected(variant.answer),)
+    variants = list(problem.variants(options.seed, options.draws, options.language))
+    for v in variants:
         yield Item(
-            problem.name,
-            variant.name,
-            variant.kind,
-            position,
-            variant.question,
-            expected,
-            meta | variant.meta,
-            options.language,
+            problem.name, v.name, v.kind, position, v.question, (Expected(v.answer),), meta | v.meta, options.language
         )
+    if verbatim:
+        expected = (Expected(variants[0].answer),)
+        yield Item(problem.name, "verbatim", "verbatim", position, verbatim, expected, meta | {"written_by": None})
 
 
 STUDY = Study("perturb", build, GRADER)

@@ -95,7 +95,7 @@ class Source(_Table):
 
 class Distractor(Constant):
     after: int = Field(ge=0)
-    traps: list[Formula] = Field(min_length=1)
+    traps: list[Formula] = []
 
 
 class Redefinition(_Table):
@@ -122,6 +122,8 @@ class Template(_Table):
     topic: str
     level: int | None = Field(None, ge=1, le=12)
     written_by: Literal["model", "person"] | None = None
+    generated_by: str | None = None
+    """The model that wrote its distractors and retellings, where a program asked for them."""
     signed: bool = False
     relations: list[Equation] = Field(min_length=1, max_length=12)
     constraints: list[Comparison] = []

@@ -14,6 +14,7 @@ from jostle.jobs.perturb.expression import Node, Operation
 _LENGTHS = {"毫米": "mm", "厘米": "cm", "分米": "dm", "米": "m", "千米": "km"}
 _PHYSICAL = {
     **_LENGTHS,
+    "公里": "km",
     "公顷": "hectare",
     "毫升": "mL",
     "升": "L",

@@ -75,7 +75,9 @@ class Problem:
             joined = ("" if language == "zh" else " ").join(sentences)
             question = PLACEHOLDER.sub(lambda match: str(figures[match[1]]), joined)
             givens = {name: str(figures[name]) for name in template.givens}
-            return Variant(name, question, self._written(instance.answer), instance, {"givens": givens})
+            generated = template.generated_by and name.startswith(("distractor", "rewrite"))
+            mark: dict[str, object] = {"generated_by": template.generated_by} if generated else {}
+            return Variant(name, question, self._written(instance.answer), instance, {"givens": givens} | mark)
 
         yield variant("original", story, self.original)
         if any(given.varies for given in template.givens.values()):
@@ -105,7 +107,7 @@ class Problem:
         used = {quantity.unit.word for quantity in self.template.quantities.values()}
         return {
             "position": {0: "start", len(self.template.zh.story): "end"}.get(distractor.after, "middle"),
-            "same_unit": distractor.unit.word in used,
+            "same_unit": distractor.unit.word in used if used != {"1"} else None,
             "traps": [self._written(trap) for trap in traps],
         }
 

@@ -1,0 +1,147 @@
+"""Tables of cells, from delimited text or a workbook: finding the header, and naming each row's cells by it."""
+
+import csv
+import datetime
+import io
+import re
+import warnings
+import zipfile
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from jostle.jobs.reading.columns import recognise
+from jostle.store.errors import InputError
+
+Records = Iterable[tuple[int, dict[str, Any]]]
+"""Each row, after its line number."""
+_Lines = Sequence[tuple[int, Sequence[Any]]]
+
+MAX_UNPACKED_BYTES = 1 << 30
+_TITLE_ROWS = 20
+"""How far down the header may be."""
+_MAIN = {"question", "problem", "output"}
+
+
+@dataclass(frozen=True)
+class Spoiled:
+    """A cell whose text the spreadsheet has lost. It is an error only in a column that is used."""
+
+    cause: str
+
+    def __str__(self) -> str:
+        return self.cause
+
+
+def _header(lines: _Lines) -> tuple[int, int] | None:
+    """The number of known columns in the likeliest header, and its index."""
+    found = []
+    for index, (_, cells) in enumerate(lines[:_TITLE_ROWS]):
+        known = recognise({str(cell).strip().lower() for cell in cells if isinstance(cell, str)})
+        if known.keys() & _MAIN:
+            found.append((len(known), -index))
+    return (max(found)[0], -max(found)[1]) if found else None
+
+
+def _records(path: Path, lines: _Lines) -> Iterator[tuple[int, dict[str, Any]]]:
+    if found := _header(lines):
+        (line, header), body = lines[found[1]], lines[found[1] + 1 :]
+        names = ["" if cell is None else str(cell).strip() for cell in header]
+        if repeated := [name for name in names if name and names.count(name) > 1]:
+            raise InputError(f"{path}, line {line}: there are two columns named {repeated[0]!r}")
+        # A title is a cell or two. A row as full as the header is data, which may not be dropped.
+        for above, cells in lines[: found[1]]:
+            if 2 < sum(map(_filled, cells)) >= sum(map(bool, names)) or _is_bare_pair(cells):
+                raise InputError(f"{path}, line {above}: this looks like a row, but the header is on line {line}")
+    elif all(_is_bare_pair(cells) for _, cells in lines):
+        header, names, body = (), ["question", "answer"], lines  # as MGSM has it
+    else:
+        raise InputError(
+            f"{path}, line {lines[0][0]}: no header with a `question` (题目) or `problem` column was found"
+        )
+    while names and not names[-1]:
+        names.pop()
+    for line, cells in body:
+        if cells == header:  # files that were joined end to end
+            continue
+        if any(map(_filled, cells[len(names) :])):
+            raise InputError(f"{path}, line {line}: more cells than the header's {len(names)}; is a quote missing?")
+        yield line, {name: cells[i] if i < len(cells) else None for i, name in enumerate(names) if name}
+
+
+def _filled(cell: object) -> bool:
+    return cell is not None and bool(str(cell).strip())
+
+
+def _is_bare_pair(cells: Sequence[Any]) -> bool:
+    filled = [str(cell).strip() for cell in cells if _filled(cell)]
+    return len(filled) == 2 and len(filled[0]) > 12 and bool(re.fullmatch(r"-?[0-9][0-9,./]*%?", filled[1]))
+
+
+def _split(text: str, delimiter: str, *, quoted: bool) -> Iterator[tuple[int, list[str]]]:
+    """Raises ValueError with the number of the row that is broken."""
+    quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, quoting=quoting, strict=True, skipinitialspace=True)  # type: ignore[arg-type]
+    line = 1
+    try:
+        for cells in reader:
+            if any(map(_filled, cells)):
+                yield line, cells
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise ValueError(f"line {line}: a quote is misplaced or never closed ({error})") from error
+
+
+def delimited(path: Path, text: str) -> tuple[Records, bool]:
+    """Also whether the delimiter is a semicolon."""
+    csv.field_size_limit(max(csv.field_size_limit(), len(text)))
+    text = re.sub(r'\A"?sep=."?\n', "\n", text)  # Excel's hint
+
+    def fit(delimiter: str) -> tuple[int, bool]:
+        head = list(islice(_split(text[: 1 << 20].replace('"', ""), delimiter, quoted=False), _TITLE_ROWS))
+        return (_header(head) or (0, 0))[0], all(_is_bare_pair(cells) for _, cells in head)
+
+    delimiter = max("\t,;|" if path.suffix.lower() in (".tsv", ".txt") else ",\t;|", key=fit)
+    try:
+        lines = list(_split(text, delimiter, quoted=True))
+    except ValueError as error:
+        if delimiter != "\t":
+            raise InputError(f"{path}, {error}") from error
+        lines = list(_split(text, delimiter, quoted=False))  # plain TSV has no quoting
+    return _records(path, lines) if lines else (), delimiter == ";"
+
+
+def workbook(path: Path, data: bytes) -> Records:
+    import openpyxl
+
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
+                raise InputError(f"{path}: unpacks to more than the limit of {MAX_UNPACKED_BYTES >> 20} MiB")
+        with warnings.catch_warnings(action="ignore"):  # of styles and extensions that it does not know
+            book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
+            sheets = {sheet.title: _cells(sheet) for sheet in book.worksheets}
+    except InputError:
+        raise
+    except Exception as error:  # the library lets its XML and zip errors through
+        raise InputError(f"{path}: cannot be read as an Excel workbook: {error}") from error
+    sheets = {title: lines for title, lines in sheets.items() if lines}
+    tables = {title: lines for title, lines in sheets.items() if _header(lines)} or sheets
+    if len(tables) > 1:
+        raise InputError(f"{path}: the sheets {', '.join(tables)} could each be the table; keep one")
+    return _records(path, next(iter(tables.values()))) if tables else ()
+
+
+def _cells(sheet: Any) -> _Lines:
+    def value(cell: Any) -> object:
+        if isinstance(cell.value, datetime.date | datetime.time | datetime.timedelta):
+            return Spoiled(f"is the date or time {cell.value}; format the column as text and type it again")
+        if cell.data_type == "e":
+            return Spoiled(f"is the error {cell.value}")
+        return f"{cell.value:.15g}" if isinstance(cell.value, float) else cell.value
+
+    sheet.reset_dimensions()  # some programs state too few rows, and the rest would be dropped
+    lines = ((line, [value(cell) for cell in row]) for line, row in enumerate(sheet.iter_rows(), 1))
+    return [(line, cells) for line, cells in lines if any(map(_filled, cells))]

@@ -1,0 +1,152 @@
+"""From a screened record to a template whose new numbers stay close to the record's, and in the same order."""
+
+import re
+from collections.abc import Iterator, Mapping
+from fractions import Fraction
+from itertools import combinations, islice
+from random import Random
+from typing import Any
+
+from jostle.jobs.perturb import draws, expression, figures
+from jostle.jobs.perturb.expression import Node, Operation
+from jostle.jobs.perturb.figures import Figure
+from jostle.jobs.perturb.template import ANSWER, Template
+from jostle.jobs.perturb.variants import Problem
+from jostle.jobs.templatize import screening
+from jostle.jobs.templatize.record import NUMBER, Mention, Record, Rejected
+
+Draft = dict[str, Any]
+"""A template as its file will hold it."""
+
+_SPREAD = Fraction(2, 5)
+_ENOUGH, _TRIES = 5, 4000
+"""A template must give so many instances, each within so many draws, for no seed to come up empty."""
+_BULK = {"吨", "万元", "公顷", "棵", "台", "件"}
+"""Ten times as much of these still makes sense."""
+
+
+def draft(record: Record, source: Mapping[str, str]) -> Draft:
+    """Raises Rejected."""
+    givens = {f"n{index}": mention for index, mention in enumerate(screening.variables(record), 1)}
+    names = {mention.figure.value: name for name, mention in givens.items()}
+
+    def term(match: re.Match[str]) -> str:
+        value = figures.parse(match[1]).value
+        return names.get(value) or str(Figure(value, "decimal"))
+
+    formula = re.sub("⟨(.*?)⟩", term, record.equation)
+    steps = _steps(expression.parse(formula).tree)
+    values = {name: mention.figure.value for name, mention in givens.items()}
+    for name, step in steps.items():
+        values[name] = expression.evaluate(expression.parse(step).tree, values)
+    story, question = _sentences(with_placeholders(record.text, givens))
+    result: Draft = {
+        "source": {**source, "answer": str(Figure(record.answer, "decimal"))},
+        "topic": "unsorted",
+        "relations": [f"{ANSWER} = {formula}"],
+        "constraints": list(_constraints(record, givens, values)),
+        "givens": {name: {"value": str(m.figure), "range": _range(m.figure)} for name, m in givens.items()},
+        "steps": {name: {"formula": step} for name, step in steps.items()},
+        "zh": {"story": story, "question": question},
+    }
+    if not _gives_enough(result, long=False):
+        raise Rejected("too few other numbers are equally hard and keep its steps whole")
+    longer = result | {
+        "givens": {
+            name: given | ({"long": _long(givens[name].figure)} if _can_grow(record, givens[name]) else {})
+            for name, given in result["givens"].items()
+        }
+    }
+    return longer if longer != result and _gives_enough(longer, long=True) else result
+
+
+def with_placeholders(text: str, givens: Mapping[str, Mention]) -> str:
+    names = {len(mention.before): name for name, mention in givens.items()}
+    return NUMBER.sub(lambda match: f"{{{names[match.start()]}}}" if match.start() in names else match[0], text)
+
+
+def _sentences(text: str) -> tuple[list[str], str]:
+    *story, question = re.findall(r"[^，。；]+[，。；]*", text)
+    while story and not re.search("多少|几|求|多[长远高宽深重大]", question):
+        question = story.pop() + question
+    if not story:
+        raise Rejected("it is one bare question, with no story")
+    return story, question
+
+
+def _steps(tree: Node) -> dict[str, str]:
+    """One for each operation, so that constraints can speak of them."""
+    steps: dict[str, str] = {}
+
+    def name(node: Node) -> str:
+        if not isinstance(node, Operation):
+            return node if isinstance(node, str) else str(Figure(node, "decimal"))
+        formula = f" {node.name} ".join([name(operand) for operand in node.operands])
+        return steps.setdefault(formula, ANSWER if node is tree else f"s{len(steps) + 1}")
+
+    name(tree)
+    return {step: formula for formula, step in steps.items()}
+
+
+def _constraints(record: Record, givens: Mapping[str, Mention], values: Mapping[str, Fraction]) -> Iterator[str]:
+    """What holds of the record's numbers and may be what makes its story true."""
+
+    def order(a: str, b: str) -> str:
+        return f"{a} {'<' if values[a] < values[b] else '>' if values[a] > values[b] else '='} {b}"
+
+    shares = [name for name, mention in givens.items() if mention.figure.form != "decimal" and not mention.unit]
+    units = {name: "share" if name in shares else mention.unit for name, mention in givens.items()}
+    units[ANSWER] = "share" if "分之几" in record.text else record.asked_unit
+    for a, b in combinations(units, 2):
+        if units[a] == units[b] or (b == ANSWER and not units[b] and units[a] != "share"):
+            yield order(a, b)
+    if shares or units[ANSWER] == "share":
+        yield from (f"{name} < 1" for name, value in values.items() if value < 1 and name not in givens)
+    if len(shares) > 1 and (total := sum(values[name] for name in shares)) <= 1:
+        yield f"{' + '.join(shares)} {'<' if total < 1 else '='} 1"
+    # The equation may skip a quantity that the story implies, such as the third of a class that went swimming.
+    if any(re.fullmatch("[人名位个只本页棵株台件辆张根支枝块头瓶套双朵枚道]", unit) for unit in units.values()):
+        for whole, value in values.items():
+            for share in shares:
+                if value > 1 and value.denominator == 1 == (value * values[share]).denominator:
+                    yield f"mod({whole} * {share}, 1) = 0"
+    ratio = [name for name, m in givens.items() if m.before.endswith(("：", ":")) or m.after.startswith(("：", ":"))]
+    if len(ratio) == 2 and all(values[name].denominator == 1 for name in ratio):
+        yield f"gcd({ratio[0]}, {ratio[1]}) = 1"
+
+
+def _range(figure: Figure) -> list[str]:
+    value = figure.value
+    if figure.digits is None:
+        low, high = value / 2, value * 2 if value < Fraction(1, 3) or value > 1 else (1 + value) / 2
+        return [str(low), str(high)]
+    pitch = draws.pitch(figure.digits[1], figure)
+    reach = max(2 * pitch, value * _SPREAD // pitch * pitch)
+    low, high = max(value - reach, pitch if value != 2 * pitch or pitch != 1 else value), value + reach
+    if value < 1 or figure.form == "percent":  # a part stays a part, and a multiple stays a multiple
+        low, high = (low, min(high, 1 - pitch)) if value < 1 else (max(low, 1 + pitch), high)
+    elif pitch == 1:
+        low = max(low, Fraction(2))
+    return [str(Figure(bound, figure.form)) for bound in (min(low, value), high)]
+
+
+def _can_grow(record: Record, given: Mention) -> bool:
+    if given.figure.form != "decimal" or re.search("每|班|家|组|一[辆台个]|辆|[元人]", record.text.replace("万元", "")):
+        return False
+    abstract = not any(mention.unit not in ("", "倍") for mention in record.mentions) and re.search(
+        "[个某甲]数", record.text
+    )
+    return given.unit in _BULK or bool(abstract and not given.unit and not given.after.startswith(("：", ":")))
+
+
+def _long(figure: Figure) -> list[str]:
+    return [str(Figure(figure.value * times, figure.form)) for times in (5, 30)]
+
+
+def _gives_enough(result: Draft, *, long: bool) -> bool:
+    try:
+        problem = Problem("draft", Template.model_validate(result))
+        list(islice(draws.draw(problem.template, problem.original, Random(0), long=long, tries=_TRIES), _ENOUGH))
+    except ValueError:
+        return False
+    return True

@@ -1,0 +1,84 @@
+"""Distractors and retellings for a draft, written by one call and judged by another that is not told the answer."""
+
+import re
+from functools import partial
+
+from jostle.jobs import agents
+from jostle.jobs.agents import Agent, SentBack
+from jostle.jobs.perturb.template import EXTRA, PLACEHOLDER, Template
+from jostle.jobs.perturb.variants import Problem, Variant
+from jostle.jobs.reading import golds
+from jostle.jobs.templatize.drafting import Draft
+from jostle.jobs.templatize.record import NUMBER
+
+_UNIT_RULES = ("这个数的单位是题中用到的单位", "这个数的单位是题中没有用到的单位")
+
+
+async def enrich(draft: Draft, agent: Agent, name: str, index: int) -> Draft:
+    """A passage whose rounds run out is left out. `index` rotates where the distractors go."""
+    draft = draft | {"generated_by": name}
+    sentences = len(draft["zh"]["story"])
+    for number, unit_rule in enumerate(_UNIT_RULES):
+        after = (0, (sentences + 1) // 2, sentences)[(index + number) % 3]
+        draft = await agents.in_rounds(partial(_distract, draft, agent, after, unit_rule)) or draft
+    for _ in range(2):
+        draft = await agents.in_rounds(partial(_retell, draft, agent)) or draft
+    return draft
+
+
+def _variants(draft: Draft) -> list[Variant]:
+    try:
+        return list(Problem("draft", Template.model_validate(draft)).variants(0, count=0))
+    except ValueError as error:
+        raise SentBack(str(error)) from error
+
+
+def _feedback(reason: str) -> str:
+    return f"上一稿被退回，原因：{reason}" if reason else ""
+
+
+def _with_text(draft: Draft, key: str, passage: str) -> Draft:
+    return draft | {"zh": draft["zh"] | {key: [*draft["zh"].get(key, []), passage]}}
+
+
+async def _distract(draft: Draft, agent: Agent, after: int, unit_rule: str, round_: int, reason: str) -> Draft:
+    original = _variants(draft)[0]
+    story = [*draft["zh"]["story"], draft["zh"]["question"]]
+    place = "".join([*story[:after], "【这里】", *story[after:]])
+    place = PLACEHOLDER.sub(lambda match: draft["givens"][match[1]]["value"], place)
+    asked = {"question": original.question, "answer": original.answer, "feedback": _feedback(reason)}
+    reply = await agent(agents.prompt("distractor.zh", place=place, unit_rule=unit_rule, **asked), round_)
+    sentence = str(agents.fields(reply, "sentence")["sentence"]).strip()
+    numbers = NUMBER.findall(sentence)
+    if len(numbers) != 1 or numbers[0] in NUMBER.findall(original.question):
+        raise SentBack("必须恰好含一个题中没有的阿拉伯数字")
+    sentence = NUMBER.sub(f"{{{EXTRA}}}", sentence) + ("" if sentence.endswith(("。", "，", "；")) else "。")
+    changed = _with_text(draft, "distractors", sentence)
+    changed["distractors"] = [*draft.get("distractors", []), {"value": numbers[0], "after": after}]
+    return await _judged(changed, "distractor", agent, round_)
+
+
+async def _retell(draft: Draft, agent: Agent, round_: int, reason: str) -> Draft:
+    original, *others = _variants(draft)
+    avoid = "".join(f"情境也不要与这一稿相同：{v.question}" for v in others if v.kind == "rewrite")
+    asked = {"question": original.question, "answer": original.answer, "feedback": _feedback(reason)}
+    reply = await agent(agents.prompt("retelling.zh", avoid=avoid, **asked), round_)
+    text = str(agents.fields(reply, "problem")["problem"]).strip()
+    if re.search("[{}]", text) or not set(NUMBER.findall(text)) <= set(NUMBER.findall(original.question)):
+        raise SentBack("出现了原题没有的数字或符号")
+    names = {given["value"]: name for name, given in draft["givens"].items()}
+    text = NUMBER.sub(lambda match: f"{{{names[match[0]]}}}" if match[0] in names else match[0], text)
+    return await _judged(_with_text(draft, "retellings", text), "rewrite", agent, round_)
+
+
+async def _judged(draft: Draft, kind: str, agent: Agent, round_: int) -> Draft:
+    variants = _variants(draft)
+    if len({variant.question for variant in variants}) < len(variants):
+        raise SentBack("与已有的题目相同")
+    newest = [variant for variant in variants if variant.kind == kind][-1]
+    verdict = agents.fields(await agent(agents.prompt("judge.zh", question=newest.question), round_), "answer", "sound")
+    if verdict["sound"] is not True:
+        raise SentBack(str(verdict.get("reason") or "审题未通过"))
+    if golds.value(golds.exact(str(verdict["answer"]))) != golds.value(newest.answer):
+        raise SentBack(f"别人解出的答案是 {verdict['answer']}，与原题不同")
+    return draft

@@ -1,0 +1,100 @@
+"""Which of a record's numbers may change.
+
+An equation shows what was computed with these numbers, and not what would be with others. So a record passes only
+if every number in its text has one evident part in its equation, and nothing in its words ties the numbers together.
+"""
+
+import re
+import tomllib
+from collections import Counter
+from fractions import Fraction
+from pathlib import Path
+
+from jostle.jobs.templatize.record import Mention, Record, Rejected
+
+_TRAPS: dict[str, str] = tomllib.loads(Path(__file__).with_name("traps.toml").read_text("utf-8"))
+_SHAPES = r"圆|方形|方体|梯形|边形|[直半]径|周长|棱|表面积"
+_TWOFOLD = r"两[^地城车队人站港村]|一半|往返|来回|中点|半|同样多|相等|一样多"
+_CONVERSIONS = {10, 60, 100, 1000, 10000}
+_WORD_VALUES = dict(zip("两二三四五六七八九十", (2, 2, 3, 4, 5, 6, 7, 8, 9, 10), strict=True))
+_PI = Fraction("3.14")
+
+
+def variables(record: Record) -> list[Mention]:
+    """Raises Rejected."""
+    for reason, pattern in _TRAPS.items():
+        if re.search(pattern, re.sub("商[店场品家贩城厦]|除草|大?楼房|教学楼", "", record.text)):
+            raise Rejected(reason)
+    if (
+        len(
+            re.findall(
+                "多少|(?<!之)几(?!分之)|之几|(?<![要需])求(?![^，。]*(?:多少|几))|多[长远高宽深重大]", record.text
+            )
+        )
+        != 1
+    ):
+        raise Rejected("it does not ask exactly one question")
+
+    uses = Counter(record.numbers)
+    labels = [mention for mention in record.mentions if _is_label(mention)]
+    if any(uses[label.figure.value] and label.figure.value != 1 for label in labels):
+        raise Rejected("a label has the value of a number in the equation")
+    givens = [mention for mention in record.mentions if mention not in labels and mention.figure.value != _PI]
+    values = [given.figure.value for given in givens]
+    if len(set(values)) < len(values):
+        raise Rejected("two givens are equal, so the equation does not say which is which")
+    if not all(uses[value] for value in values):
+        raise Rejected("a given is unused")
+    for given in givens:
+        _check_given(record, given, uses[given.figure.value])
+    constants = _constants(record)
+    if uses.keys() - values - constants:
+        raise Rejected("the equation has a number that the text does not state in digits")
+    # A 1 is "per one" or "the whole" as often as it is a quantity, so it stays.
+    found = [given for given in givens if given.figure.value != 1]
+    if any(given.figure.value in constants for given in found):
+        raise Rejected("a given equals a constant that the equation may need")
+    if not found:
+        raise Rejected("no number can change")
+    return found
+
+
+def _is_label(mention: Mention) -> bool:
+    if mention.figure.form != "decimal":
+        return False
+    is_year = 1900 < mention.figure.value < 2100 and mention.after.startswith("年")
+    follows = re.match(r"月份|月[^租薪]|年级|（[0-9一二三四]）|）班|班|号|、[0-9一二三四五六]|[一1]”", mention.after)
+    return is_year or bool(follows) or mention.before.endswith("第")
+
+
+def _check_given(record: Record, given: Mention, uses: int) -> None:
+    value = given.figure.value
+    if value.denominator == 1 and 1 < value < 10:
+        if (
+            re.search(r"([这那]|[、和][^，。、]{1,3}|[：:][0-9]+[：:][0-9]+[^，。]*)$", given.before)
+            and given.unit in "人个名位天次"
+        ):
+            raise Rejected("a number counts the things that the text lists")
+        if not given.unit and not re.match(r"[：:，。？的与和多少比分排行组周圈份层段]|[节站年]", given.after):
+            raise Rejected("a small number has no evident meaning")
+    words = {_WORD_VALUES[c] for c in re.findall(r"(?<!第)[两二三四五六七八九十](?!年级|月|[班车]间?|（)", record.text)}
+    if uses > 1 and value in words:
+        raise Rejected("a given equals a number in words")
+    if re.search(r"[0-9][万亿]|[0-9][^，。]{1,2}$", given.before[-3:]) and re.search(r"[0-9][元米时吨]$", given.before):
+        raise Rejected("a quantity in two units")
+
+
+def _constants(record: Record) -> set[Fraction]:
+    """The numbers that the words of the text could account for."""
+    allowed = {1}
+    if re.search(_SHAPES, record.text):
+        allowed |= {2, 4} | ({6, 12} if "方体" in record.text else set()) | ({3} if "锥" in record.text else set())
+    if re.search(_TWOFOLD, record.text) and record.numbers.count(Fraction(2)) > sum(
+        mention.figure.value == 2 for mention in record.mentions
+    ):
+        allowed.add(2)
+    units = {mention.unit for mention in record.mentions} | {record.asked_unit}
+    for family in ("米|里|m", "克|吨|g", "秒|分|时", "元|角", "升|立方", "公顷|平方"):
+        if sum(bool(re.search(family, unit)) for unit in units) > 1:
+            allowed |= _CONVERSIONS
+    return {*map(Fraction, allowed), _PI}

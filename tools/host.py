@@ -1,0 +1,76 @@
+"""What any work that asks models runs inside: the store, the budget, and a clean stop on a signal."""
+
+import contextlib
+import resource
+import signal
+from collections.abc import AsyncIterator, Callable
+from dataclasses import dataclass, field
+from decimal import Decimal
+from pathlib import Path
+
+import anyio
+from anyio.abc import TaskGroup
+
+from jostle.engine.backend import ModelStopped
+from jostle.engine.budget import Budget
+from jostle.store.store import Store
+from jostle.tools import daemon
+from jostle.tools.terminal import say
+
+GRACE_SECONDS = 15
+"""After a signal, for replies that may have been paid for."""
+
+
+class Interrupted(ModelStopped):
+    """Its text is the signal's name."""
+
+
+@dataclass
+class Host:
+    store: Store
+    budget: Budget
+    tasks: TaskGroup
+    """Cancelled when the work ends."""
+    interruption: Interrupted | None = None
+    _stops: list[Callable[[ModelStopped], None]] = field(default_factory=list)
+
+    def on_signal(self, stop: Callable[[ModelStopped], None]) -> None:
+        self._stops.append(stop)
+        if self.interruption:
+            stop(self.interruption)
+
+    async def _listen(self, signals: AsyncIterator[signal.Signals]) -> None:
+        self.interruption = Interrupted((await anext(signals)).name)
+        for stop in self._stops:
+            stop(self.interruption)
+        with anyio.move_on_after(0.5) as moment:
+            await anext(signals)
+        if moment.cancelled_caught:
+            say(f"Waiting up to {GRACE_SECONDS} seconds for replies that may be paid for. Ctrl-C again abandons them.")
+            with anyio.move_on_after(GRACE_SECONDS):
+                await anext(signals)
+        self.tasks.cancel_scope.cancel()
+
+
+@contextlib.asynccontextmanager
+async def hosting(database: Path, socket: Path, command: str, cap: Decimal | None) -> AsyncIterator[Host]:
+    """After a signal and its grace, the body is cancelled and the code after it goes on."""
+    _allow_many_connections()
+    # Under nohup a hang-up is ignored, and stays so.
+    stops = [s for s in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(s) is not signal.SIG_IGN]
+    with anyio.open_signal_receiver(signal.SIGINT, *stops) as signals:
+        async with daemon.open_store(database, socket, command) as store:
+            budget = await Budget.open(store, cap)
+            async with anyio.create_task_group() as tasks:
+                host = Host(store, budget, tasks)
+                tasks.start_soon(host._listen, signals)
+                yield host
+                tasks.cancel_scope.cancel()
+            await store.writer.flush()
+
+
+def _allow_many_connections() -> None:
+    """macOS allows 256 open files unless a process asks for more."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with contextlib.suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(10_000, hard if hard > 0 else 10_000)), hard))

@@ -1,0 +1,102 @@
+"""`jostle templatize`: a file of records in, a folder of templates out."""
+
+import re
+from collections import Counter
+from pathlib import Path
+
+import anyio
+import orjson
+import tomlkit
+
+from jostle.engine.backend import JobFailed
+from jostle.jobs.agents import Agent
+from jostle.jobs.reading.rows import read_rows
+from jostle.jobs.reading.text import read_text
+from jostle.jobs.templatize import drafting, enriching, record
+from jostle.jobs.templatize.drafting import Draft
+from jostle.store.errors import InputError, Stopped
+from jostle.tools import agent as agents
+from jostle.tools.agent import AgentOrder
+from jostle.tools.terminal import grid, say
+
+_REJECTED = "rejected.jsonl"
+_REPORT_EVERY = 500
+
+
+def templatize(file: Path, out: Path, limit: int | None, agent: AgentOrder | None) -> None:
+    """Nothing is written until every template is complete, and no file that differs is overwritten."""
+    rows = read_rows(file)[:limit]
+    drafts: dict[str, Draft] = {}
+    rejected = []
+    seen: set[str] = set()
+    fields = [(row.get("id") or f"line-{row.line}", row["question"], row["equation"], row["answer"]) for row in rows]
+    for count, (id_, text, equation, answer) in enumerate(fields, 1):
+        name = "record-" + re.sub(r"[^\w-]", "_", id_.lower())[:60]
+        try:
+            if name in drafts or text in seen:
+                raise record.Rejected("an earlier record has the same id or text")
+            seen.add(text)
+            drafts[name] = drafting.draft(record.parse(text, equation, answer), {"dataset": file.stem, "id": id_})
+        except record.Rejected as reason:
+            rejected.append({"id": id_, "reason": str(reason), "question": text})
+        if count % _REPORT_EVERY == 0:
+            say(f"{count} of {len(rows)} records read")
+
+    for old in out.glob("*.toml"):
+        if old.stem not in drafts or read_text(old) != _toml(drafts[old.stem]):
+            raise InputError(f"{old} would be lost or mixed in. Choose another folder with --out.")
+    if agent and drafts:
+        drafts = agents.run(agent, lambda ask, width: _enrich(drafts, ask, width, agent))
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+        for name, draft in drafts.items():
+            (out / f"{name}.toml").write_text(_toml(draft), "utf-8")
+        (out / _REJECTED).write_bytes(b"".join(orjson.dumps(entry) + b"\n" for entry in rejected))
+    except OSError as error:
+        raise InputError(f"{out} cannot be written: {error.strerror}.") from error
+
+    print(f"Accepted {len(drafts)} of {len(rows)} records ({len(drafts) / len(rows):.0%}) into {out}.")
+    if agent:
+        written = [sum(len(d["zh"].get(key, ())) for d in drafts.values()) for key in ("distractors", "retellings")]
+        print("The judge passed {} distractors and {} retellings, of {} each.".format(*written, 2 * len(drafts)))
+    if rejected:
+        reasons = Counter(entry["reason"] for entry in rejected).most_common()
+        print(grid(("rejected because", "records"), ([reason, str(count)] for reason, count in reasons)))
+        print(f"{out / _REJECTED} lists each.")
+
+
+async def _enrich(drafts: dict[str, Draft], ask: Agent, width: int, order: AgentOrder) -> dict[str, Draft]:
+    enriched: dict[str, Draft] = {}
+    failures: list[str] = []
+    waiting = enumerate(drafts.items())
+
+    async def work() -> None:
+        for index, (name, draft) in waiting:
+            try:
+                enriched[name] = await enriching.enrich(draft, ask, order.model, index)
+            except JobFailed as error:  # such as moderation, which would refuse it on every run
+                failures.append(str(error))
+                enriched[name] = draft
+            if len(enriched) % 25 == 0:
+                say(f"{len(enriched)} of {len(drafts)} templates have been to the agent")
+
+    async with anyio.create_task_group() as tasks:
+        for _ in range(width):
+            tasks.start_soon(work)
+    if len(failures) == len(drafts):
+        raise Stopped(f"Every call to {order.model} failed; the latest: {failures[-1]}")
+    if failures:
+        say(f"{len(failures)} templates have number variants only, because a call failed; the latest: {failures[-1]}")
+    return {name: enriched[name] for name in drafts}
+
+
+def _toml(draft: Draft) -> str:
+    """Laid out as the bank's files are, with a line for each given and step."""
+
+    def inline(fields: dict[str, object]) -> object:
+        table = tomlkit.inline_table()
+        table.update(fields)
+        return table
+
+    lines = {key: {name: inline(fields) for name, fields in draft[key].items()} for key in ("givens", "steps")}
+    return tomlkit.dumps(draft | lines | {"source": inline(draft["source"])})
