@@ -1,7 +1,12 @@
 """`jostle templatize`: a file of records in, a folder of templates out."""
 
+import multiprocessing
 import re
+import signal
 from collections import Counter
+from collections.abc import Sequence
+from functools import partial
+from itertools import starmap
 from pathlib import Path
 
 import anyio
@@ -9,10 +14,11 @@ import orjson
 import tomlkit
 
 from jostle.engine.backend import JobFailed
+from jostle.engine.local import machine
 from jostle.jobs.agents import Agent
 from jostle.jobs.reading.rows import read_rows
 from jostle.jobs.reading.text import read_text
-from jostle.jobs.templatize import drafting, enriching, record
+from jostle.jobs.templatize import drafting, enriching
 from jostle.jobs.templatize.drafting import Draft
 from jostle.store.errors import InputError, Stopped
 from jostle.tools import agent as agents
@@ -30,17 +36,15 @@ def templatize(file: Path, out: Path, limit: int | None, agent: AgentOrder | Non
     rejected = []
     seen: set[str] = set()
     fields = [(row.get("id") or f"line-{row.line}", row["question"], row["equation"], row["answer"]) for row in rows]
-    for count, (id_, text, equation, answer) in enumerate(fields, 1):
+    for (id_, text, _, _), result in zip(fields, _attempts(file.stem, fields), strict=True):
         name = "record-" + re.sub(r"[^\w-]", "_", id_.lower())[:60]
-        try:
-            if name in drafts or text in seen:
-                raise record.Rejected("an earlier record has the same id or text")
+        if name in drafts or text in seen:
+            result = "an earlier record has the same id or text"
+        if isinstance(result, str):
+            rejected.append({"id": id_, "reason": result, "question": text})
+        else:
+            drafts[name] = result
             seen.add(text)
-            drafts[name] = drafting.draft(record.parse(text, equation, answer), {"dataset": file.stem, "id": id_})
-        except record.Rejected as reason:
-            rejected.append({"id": id_, "reason": str(reason), "question": text})
-        if count % _REPORT_EVERY == 0:
-            say(f"{count} of {len(rows)} records read")
 
     for old in out.glob("*.toml"):
         if old.stem not in drafts or read_text(old) != _toml(drafts[old.stem]):
@@ -63,6 +67,20 @@ def templatize(file: Path, out: Path, limit: int | None, agent: AgentOrder | Non
         reasons = Counter(entry["reason"] for entry in rejected).most_common()
         print(grid(("rejected because", "records"), ([reason, str(count)] for reason, count in reasons)))
         print(f"{out / _REJECTED} lists each.")
+
+
+def _attempts(dataset: str, fields: Sequence[tuple[str, str, str, str]]) -> list[Draft | str]:
+    """Searching for new numbers takes most of the time, so a long file is spread over the cores."""
+    attempt = partial(drafting.attempt, dataset)
+    if len(fields) < _REPORT_EVERY // 5:
+        return list(starmap(attempt, fields))
+    results: list[Draft | str] = []
+    cores = len(machine.inspect().cpus)
+    with multiprocessing.get_context("spawn").Pool(cores, signal.signal, (signal.SIGINT, signal.SIG_IGN)) as pool:
+        for start in range(0, len(fields), _REPORT_EVERY):
+            results += pool.starmap(attempt, fields[start : start + _REPORT_EVERY], chunksize=10)
+            say(f"{len(results)} of {len(fields)} records read")
+    return results
 
 
 async def _enrich(drafts: dict[str, Draft], ask: Agent, width: int, order: AgentOrder) -> dict[str, Draft]:

@@ -141,7 +141,7 @@ def _check_measure_words(t: Template) -> None:
         pattern = rf"(?:{PLACEHOLDER.pattern}|多少)({units.MEASURE_WORD.pattern})(?!之|(?<=升)[到至高])"
         for name, word in re.findall(pattern, passage or ""):
             unit = quantities[name or asked].unit
-            if word != unit.word:
+            if word.replace("公里", "千米") != unit.word.replace("公里", "千米"):
                 raise ValueError(f"the text has {word} for `{name or asked}`, whose unit is {unit.text}")
 
     for passage in (*t.zh.story, t.zh.question, t.zh.paraphrase, t.zh.missing):

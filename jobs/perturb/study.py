@@ -54,7 +54,9 @@ def _grades(level: str) -> Container[int | None]:
 
 def _verbatim(path: Path, templates: Mapping[str, Template]) -> dict[str, str]:
     """Other data sets use the same ids, so a record must also have its template's answer."""
-    wanted = {(t.source.id, t.source.answer.value): name for name, t in templates.items() if t.source}
+    wanted: dict[tuple[str, object], str] = {
+        (t.source.id, t.source.answer.value): name for name, t in templates.items() if t.source
+    }
     rows = ((row["id"], golds.value(golds.exact(row["answer"])), row["question"]) for row in read_rows(path))
     if texts := {wanted[id_, answer]: text for id_, answer, text in rows if (id_, answer) in wanted}:
         return texts

@@ -107,7 +107,7 @@ class Problem:
         used = {quantity.unit.word for quantity in self.template.quantities.values()}
         return {
             "position": {0: "start", len(self.template.zh.story): "end"}.get(distractor.after, "middle"),
-            "same_unit": distractor.unit.word in used if used != {"1"} else None,
+            "same_unit": distractor.unit.word in used if not self.template.generated_by else None,
             "traps": [self._written(trap) for trap in traps],
         }
 

@@ -13,20 +13,30 @@ from jostle.jobs.perturb.figures import Figure
 from jostle.jobs.perturb.template import ANSWER, Template
 from jostle.jobs.perturb.variants import Problem
 from jostle.jobs.templatize import screening
-from jostle.jobs.templatize.record import NUMBER, Mention, Record, Rejected
+from jostle.jobs.templatize.record import NUMBER, Mention, Record, Rejected, parse
 
 Draft = dict[str, Any]
 """A template as its file will hold it."""
 
 _SPREAD = Fraction(2, 5)
-_ENOUGH, _TRIES = 5, 4000
+_DRIFT = Fraction(5, 2)
+_ENOUGH, _TRIES = 4, 4000
 """A template must give so many instances, each within so many draws, for no seed to come up empty."""
+_DENOMINATORS = {False: (2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 15, 20), True: (2, 3, 4, 5, 6, 8, 10, 12, 20)}
+"""That people use for a share, and for a measure."""
 _BULK = {"吨", "万元", "公顷", "棵", "台", "件"}
 """Ten times as much of these still makes sense."""
 
 
-def draft(record: Record, source: Mapping[str, str]) -> Draft:
-    """Raises Rejected."""
+def attempt(dataset: str, id_: str, text: str, equation: str, answer: str) -> Draft | str:
+    """The record's template, or the reason why it has none."""
+    try:
+        return _draft(parse(text, equation, answer), {"dataset": dataset, "id": id_})
+    except Rejected as reason:
+        return str(reason)
+
+
+def _draft(record: Record, source: Mapping[str, str]) -> Draft:
     givens = {f"n{index}": mention for index, mention in enumerate(screening.variables(record), 1)}
     names = {mention.figure.value: name for name, mention in givens.items()}
 
@@ -39,28 +49,33 @@ def draft(record: Record, source: Mapping[str, str]) -> Draft:
     values = {name: mention.figure.value for name, mention in givens.items()}
     for name, step in steps.items():
         values[name] = expression.evaluate(expression.parse(step).tree, values)
-    story, question = _sentences(with_placeholders(record.text, givens))
+    story, question = _sentences(_with_placeholders(record.text, givens))
     result: Draft = {
         "source": {**source, "answer": str(Figure(record.answer, "decimal"))},
         "topic": "unsorted",
         "relations": [f"{ANSWER} = {formula}"],
         "constraints": list(_constraints(record, givens, values)),
-        "givens": {name: {"value": str(m.figure), "range": _range(m.figure)} for name, m in givens.items()},
+        "givens": {name: {"value": str(m.figure), **_bounds(m)} for name, m in givens.items()},
         "steps": {name: {"formula": step} for name, step in steps.items()},
         "zh": {"story": story, "question": question},
     }
+    # A step far from the record's is how a story turns absurd: a tax of 70%, or a cost of next to nothing.
+    floors = [f"{name} >= {Figure(values[name] / _DRIFT, 'decimal')}" for name in steps]
+    ceilings = [f"{name} <= {Figure(values[name] * _DRIFT, 'decimal')}" for name in steps]
+    result["constraints"] += floors
+    if growing := {name: _long(mention.figure) for name, mention in givens.items() if _can_grow(record, mention)}:
+        longer = result | {
+            "givens": result["givens"] | {n: result["givens"][n] | {"long": growing[n]} for n in growing}
+        }
+        if _gives_enough(longer, long=False) and _gives_enough(longer, long=True):
+            return longer
+    result["constraints"] += ceilings
     if not _gives_enough(result, long=False):
         raise Rejected("too few other numbers are equally hard and keep its steps whole")
-    longer = result | {
-        "givens": {
-            name: given | ({"long": _long(givens[name].figure)} if _can_grow(record, givens[name]) else {})
-            for name, given in result["givens"].items()
-        }
-    }
-    return longer if longer != result and _gives_enough(longer, long=True) else result
+    return result
 
 
-def with_placeholders(text: str, givens: Mapping[str, Mention]) -> str:
+def _with_placeholders(text: str, givens: Mapping[str, Mention]) -> str:
     names = {len(mention.before): name for name, mention in givens.items()}
     return NUMBER.sub(lambda match: f"{{{names[match.start()]}}}" if match.start() in names else match[0], text)
 
@@ -102,6 +117,8 @@ def _constraints(record: Record, givens: Mapping[str, Mention], values: Mapping[
             yield order(a, b)
     if shares or units[ANSWER] == "share":
         yield from (f"{name} < 1" for name, value in values.items() if value < 1 and name not in givens)
+    if units[ANSWER] == "share" and values[ANSWER] > 1:
+        yield f"{ANSWER} > 1"
     if len(shares) > 1 and (total := sum(values[name] for name in shares)) <= 1:
         yield f"{' + '.join(shares)} {'<' if total < 1 else '='} 1"
     # The equation may skip a quantity that the story implies, such as the third of a class that went swimming.
@@ -115,11 +132,12 @@ def _constraints(record: Record, givens: Mapping[str, Mention], values: Mapping[
         yield f"gcd({ratio[0]}, {ratio[1]}) = 1"
 
 
-def _range(figure: Figure) -> list[str]:
-    value = figure.value
+def _bounds(given: Mention) -> dict[str, list[str]]:
+    figure, value = given.figure, given.figure.value
     if figure.digits is None:
-        low, high = value / 2, value * 2 if value < Fraction(1, 3) or value > 1 else (1 + value) / 2
-        return [str(low), str(high)]
+        near = {Fraction(top, bottom) for bottom in _DENOMINATORS[bool(given.unit)] for top in range(1, 30)}
+        alike = [v for v in near if value / 2 <= v <= 2 * value and Figure(v, "fraction").shape == figure.shape]
+        return {"choices": [str(v) for v in sorted({value, *alike})]}
     pitch = draws.pitch(figure.digits[1], figure)
     reach = max(2 * pitch, value * _SPREAD // pitch * pitch)
     low, high = max(value - reach, pitch if value != 2 * pitch or pitch != 1 else value), value + reach
@@ -127,7 +145,7 @@ def _range(figure: Figure) -> list[str]:
         low, high = (low, min(high, 1 - pitch)) if value < 1 else (max(low, 1 + pitch), high)
     elif pitch == 1:
         low = max(low, Fraction(2))
-    return [str(Figure(bound, figure.form)) for bound in (min(low, value), high)]
+    return {"range": [str(Figure(bound, figure.form)) for bound in (min(low, value), high)]}
 
 
 def _can_grow(record: Record, given: Mention) -> bool:

@@ -10,12 +10,15 @@ from collections import Counter
 from fractions import Fraction
 from pathlib import Path
 
+from jostle.jobs.perturb.units import MEASURE_WORD
 from jostle.jobs.templatize.record import Mention, Record, Rejected
 
 _TRAPS: dict[str, str] = tomllib.loads(Path(__file__).with_name("traps.toml").read_text("utf-8"))
+_ASKS = r"多少|(?<!之)几(?!分之)|之几|(?<![要需])求(?![^，。]*(?:多少|几))|多[长远高宽深重大]"
 _SHAPES = r"圆|方形|方体|梯形|边形|[直半]径|周长|棱|表面积"
 _TWOFOLD = r"两[^地城车队人站港村]|一半|往返|来回|中点|半|同样多|相等|一样多"
 _CONVERSIONS = {10, 60, 100, 1000, 10000}
+_FAMILIES = ({"克", "千克", "吨"}, {"毫米", "厘米", "分米", "米", "千米"}, {"秒", "分钟", "小时"}, {"毫升", "升"})
 _WORD_VALUES = dict(zip("两二三四五六七八九十", (2, 2, 3, 4, 5, 6, 7, 8, 9, 10), strict=True))
 _PI = Fraction("3.14")
 
@@ -25,14 +28,7 @@ def variables(record: Record) -> list[Mention]:
     for reason, pattern in _TRAPS.items():
         if re.search(pattern, re.sub("商[店场品家贩城厦]|除草|大?楼房|教学楼", "", record.text)):
             raise Rejected(reason)
-    if (
-        len(
-            re.findall(
-                "多少|(?<!之)几(?!分之)|之几|(?<![要需])求(?![^，。]*(?:多少|几))|多[长远高宽深重大]", record.text
-            )
-        )
-        != 1
-    ):
+    if len(re.findall(_ASKS, record.text)) != 1 or record.text.count("？") > 1:
         raise Rejected("it does not ask exactly one question")
 
     uses = Counter(record.numbers)
@@ -47,6 +43,10 @@ def variables(record: Record) -> list[Mention]:
         raise Rejected("a given is unused")
     for given in givens:
         _check_given(record, given, uses[given.figure.value])
+    _check_asked_unit(record)
+    shares = [given for given in givens if given.figure.form != "decimal" and not given.unit]
+    if len(shares) > 1 and any(re.search("[走去了掉出完]$", share.before) for share in shares[1:]):
+        raise Rejected("it is unclear what a fraction is a fraction of")
     constants = _constants(record)
     if uses.keys() - values - constants:
         raise Rejected("the equation has a number that the text does not state in digits")
@@ -77,11 +77,29 @@ def _check_given(record: Record, given: Mention, uses: int) -> None:
             raise Rejected("a number counts the things that the text lists")
         if not given.unit and not re.match(r"[：:，。？的与和多少比分排行组周圈份层段]|[节站年]", given.after):
             raise Rejected("a small number has no evident meaning")
-    words = {_WORD_VALUES[c] for c in re.findall(r"(?<!第)[两二三四五六七八九十](?!年级|月|[班车]间?|（)", record.text)}
-    if uses > 1 and value in words:
-        raise Rejected("a given equals a number in words")
-    if re.search(r"[0-9][万亿]|[0-9][^，。]{1,2}$", given.before[-3:]) and re.search(r"[0-9][元米时吨]$", given.before):
+    for word, unit in re.findall(r"(?<!第)([两二三四五六七八九十])(?!年级|月|[班车]|（)(.?)", record.text):
+        if _WORD_VALUES[word] == value and (uses > 1 or unit == given.unit):
+            raise Rejected("a given equals a number in words")
+    if re.search(r"[0-9][元米时吨]$", given.before):
         raise Rejected("a quantity in two units")
+    # "乙比甲多修了1/9" is a ninth of what 甲 did, and some records take it for a ninth of the whole.
+    if (
+        given.figure.form != "decimal"
+        and not given.unit
+        and re.search(r"比[^，。]*[多少][^，。的]{0,2}$", given.before)
+    ):
+        term = re.escape(f"⟨{given.figure}⟩")
+        if not re.search(rf"(⟨1⟩[-+]|[*/]){term}|{term}([*/]|\+⟨1⟩)", record.equation):
+            raise Rejected("it is unclear what a fraction is a fraction of")
+
+
+def _check_asked_unit(record: Record) -> None:
+    """A question in grams about a story in kilograms needs a conversion, which some records forget."""
+    for family in _FAMILIES:
+        if record.asked_unit in family:
+            stated = set(MEASURE_WORD.findall(record.text.rpartition("多少")[0])) & family
+            if stated and record.asked_unit not in stated and not _CONVERSIONS & set(record.numbers):
+                raise Rejected("it asks in another unit, and the equation does not convert")
 
 
 def _constants(record: Record) -> set[Fraction]:
