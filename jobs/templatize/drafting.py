@@ -19,7 +19,7 @@ Draft = dict[str, Any]
 """A template as its file will hold it."""
 
 _SPREAD = Fraction(2, 5)
-_DRIFT = Fraction(5, 2)
+_DRIFT, _RATE_DRIFT = Fraction(5, 2), Fraction(3, 2)
 _ENOUGH, _TRIES = 4, 4000
 """A template must give so many instances, each within so many draws, for no seed to come up empty."""
 _DENOMINATORS = {False: (2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 15, 20), True: (2, 3, 4, 5, 6, 8, 10, 12, 20)}
@@ -60,8 +60,10 @@ def _draft(record: Record, source: Mapping[str, str]) -> Draft:
         "zh": {"story": story, "question": question},
     }
     # A step far from the record's is how a story turns absurd: a tax of 70%, or a cost of next to nothing.
-    floors = [f"{name} >= {Figure(values[name] / _DRIFT, 'decimal')}" for name in steps]
-    ceilings = [f"{name} <= {Figure(values[name] * _DRIFT, 'decimal')}" for name in steps]
+    # Speeds and rates of work have the least room.
+    drift = _RATE_DRIFT if re.search("小时|分钟|秒", record.text) else _DRIFT
+    floors = [f"{name} >= {Figure(values[name] / drift, 'decimal')}" for name in steps]
+    ceilings = [f"{name} <= {Figure(values[name] * drift, 'decimal')}" for name in steps]
     result["constraints"] += floors
     if growing := {name: _long(mention.figure) for name, mention in givens.items() if _can_grow(record, mention)}:
         longer = result | {
