@@ -72,7 +72,7 @@ class Price(_Table):
 class ApiSpec(_Spec):
     provider: Literal["openai", "deepseek", "zhipu", "dashscope"] = "openai"
     url: str
-    model: str
+    model: str = Field(min_length=1)
     api_key_env: str | None = None
     price: Price | None = None
 

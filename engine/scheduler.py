@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 
 import anyio
+import anyio.to_thread
 from anyio.streams.memory import MemoryObjectReceiveStream, MemoryObjectSendStream
 
 from jostle.engine.ask import Asker
@@ -24,6 +25,13 @@ PAGE = 512
 class Grader:
     version: str
     grade: Callable[[Item, Completion], Sequence[Grade]]
+    may_block: Callable[[Item, Completion], bool] = lambda *_: False
+    """Whether grading this may wait for another process. A thread costs more than a plain grade does."""
+
+    async def apply(self, item: Item, completion: Completion) -> Sequence[Grade]:
+        if self.may_block(item, completion):
+            return await anyio.to_thread.run_sync(self.grade, item, completion)
+        return self.grade(item, completion)
 
 
 @dataclass
@@ -55,9 +63,9 @@ class Lane:
             self.backend.stop(self.stopped)
 
 
-async def open_lane(store: Store, model: Model, versions: Versions, plan: Plan, grader: Grader) -> Lane:
-    await store.writer.transact(lambda db: plans.enqueue(db, plan, grader.version))
-    backlog = await store.read(lambda db: plans.backlog(db, plan))
+async def open_lane(store: Store, model: Model, versions: Versions, plan: Plan) -> Lane:
+    await store.writer.transact(lambda db: plans.enqueue(db, plan))
+    backlog = await store.writer.transact(plans.backlog)
     return Lane(model, versions, plan, backlog, done=plan.total - len(backlog))
 
 
@@ -111,6 +119,6 @@ async def _work(store: Store, lane: Lane, grader: Grader, asker: Asker, jobs: Me
         except ModelStopped as error:
             lane.stop(error)
         else:
-            await store.save_grades(job.id, grader.version, grader.grade(job.item, completion))
+            await store.save_grades(job.id, grader.version, await grader.apply(job.item, completion))
             lane.done += 1
             lane.tokens += completion.completion_tokens or 0

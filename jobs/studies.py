@@ -7,14 +7,22 @@ from typing import TYPE_CHECKING
 from jostle.store.errors import InputError
 
 if TYPE_CHECKING:
+    from jostle.engine.scheduler import Grader
     from jostle.jobs.study import Study
 
-NAMES = ("perturb",)
-VIEWS = sorted(Path(__file__).parent.glob("*/views.sql"))
+_WHERE = {"perturb": "perturb.study:STUDY", "custom": "custom.study:STUDY"}
+VIEWS = sorted(Path(__file__).parent.glob("*/*.sql"))
 
 
 def load(name: str) -> "Study":
-    if name not in NAMES:
-        raise InputError(f"There is no study named {name!r}. The studies are: {', '.join(NAMES)}.")
-    study: Study = importlib.import_module(f"jostle.jobs.{name}.study").STUDY
+    if name not in _WHERE:
+        raise InputError(f"There is no study named {name!r}. The studies are: {', '.join(_WHERE)}.")
+    module, _, attribute = _WHERE[name].partition(":")
+    study: Study = getattr(importlib.import_module(f"jostle.jobs.{module}"), attribute)
     return study
+
+
+def grader(study: str) -> "Grader":
+    """Of the results that are stored under this name."""
+    grader: Grader = importlib.import_module("jostle.jobs.grading.grader").GRADER
+    return grader

@@ -1,29 +1,50 @@
 """What every study offers, and the order in which its problems are asked."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 
-from jostle.engine.scheduler import Grader
-from jostle.store.records import Item, Setting, digest
+from jostle.jobs import prompting
+from jostle.jobs.work import Work
+from jostle.store.errors import InputError
+from jostle.store.records import Item, Part, digest
 
 
 @dataclass(frozen=True)
 class Options:
+    """Each is named after its flag."""
+
     data: Path | None = None
     seed: int = 0
     limit: int | None = None
     """Counts problems."""
+    language: str | None = None
+    prompt: Path | None = None
+    temperature: float = 0.0
+    samples: int = 1
     draws: int = 2
     level: str | None = None
-    language: str = "zh"
+
+    def part(self, items: Sequence[Item], style: str = prompting.DEFAULT) -> Part:
+        """The items, which are of one language, asked as the user chose."""
+        return Part(prompting.condition(items[0].language, self.temperature, self.prompt, style), items, self.samples)
+
+
+ASKING = ("prompt", "temperature", "samples")
 
 
 @dataclass(frozen=True)
 class Study:
     name: str
-    build: Callable[[Options], tuple[Setting, Sequence[Item]]]
-    grader: Grader
+    build: Callable[[Options], Work]
+    takes: Sequence[str]
+    """The options that it uses, beside the seed and the limit."""
+
+    def work(self, options: Options) -> Work:
+        for field in fields(options):
+            if field.name not in (*self.takes, "seed", "limit") and getattr(options, field.name) != field.default:
+                raise InputError(f"--{field.name.replace('_', '-')} does not apply to the study {self.name}.")
+        return self.build(options)
 
 
 def shuffled(problems: Iterable[str], options: Options) -> list[str]:

@@ -1,6 +1,6 @@
 """What a run asks of every model, and one model's share of it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -11,25 +11,34 @@ from jostle.engine.versions import Choice, Versions
 from jostle.jobs import prompting
 from jostle.store import plans
 from jostle.store.plans import Plan
-from jostle.store.records import Condition, Item, Request, Setting
+from jostle.store.records import Condition, Item, Part, Request, Setting
 from jostle.store.store import Store
 
 
 @dataclass(frozen=True)
 class Work:
     setting: Setting
-    condition: Condition
-    items: Sequence[Item]
+    parts: Sequence[Part]
     grader: Grader
-    samples: int = 1
+    tables: Sequence[str] = ("paired",)
+    """What the run prints when it ends."""
 
-    def request(self, model: Model, item: Item, sample: int) -> Request:
-        return prompting.request(model, self.condition, self.setting.seed, item, sample)
+    @property
+    def items(self) -> list[Item]:
+        """Each once, though several parts may ask it."""
+        return list({(i.problem, i.variant, i.language): i for part in self.parts for i in part.items}.values())
+
+    def request(self, model: Model, condition: Condition, item: Item, sample: int) -> Request:
+        return prompting.request(model, condition, self.setting.seed, item, sample)
+
+    def requests(self, model: Model) -> Iterator[Request]:
+        for part in self.parts:
+            yield from (self.request(model, part.condition, i, n) for i in part.items for n in range(part.samples))
 
     async def lane(self, store: Store, model: Model, choice: Choice | None = None) -> Lane:
         model, versions, label = await enrol(store, model, choice)
-        plan = Plan(self.setting, self.condition, label, self.items, self.samples, partial(self.request, model))
-        return await scheduler.open_lane(store, model, versions, plan, self.grader)
+        plan = Plan(self.setting, label, self.parts, partial(self.request, model))
+        return await scheduler.open_lane(store, model, versions, plan)
 
 
 async def enrol(store: Store, model: Model, choice: Choice | None) -> tuple[Model, Versions, str]:

@@ -1,20 +1,17 @@
 """Writing down what a run is to do, and reading back what is left of it."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
+from functools import cached_property
 from itertools import islice
 
-import orjson
 from duckdb import DuckDBPyConnection
 
 from jostle.store.errors import InputError
-from jostle.store.records import Condition, Expected, Item, Job, Request, Setting, canonical, digest
+from jostle.store.records import Condition, Item, Job, Part, Request, Setting, canonical, digest
 from jostle.store.writer import Row, append_rows
 
 _CHUNK = 20_000
-_JOBS = """FROM raw_jobs j JOIN raw_items i ON i.id = j.item
-           WHERE i.study = ? AND i.setting = ? AND j.model = ? AND j.condition = ?
-             AND j.position <= ? AND j.sample < ?"""
 
 
 @dataclass(frozen=True)
@@ -22,17 +19,14 @@ class Plan:
     """One model's share of a run."""
 
     setting: Setting
-    condition: Condition
     model: str
-    items: Sequence[Item]
-    """All the items of the first so many problems."""
-    samples: int
-    request: Callable[[Item, int], Request]
-    """The request for an item and a sample index."""
+    parts: Sequence[Part]
+    request: Callable[[Condition, Item, int], Request]
+    """The last argument is the sample index."""
 
-    @property
+    @cached_property
     def total(self) -> int:
-        return len(self.items) * self.samples
+        return sum(len(part.items) * part.samples for part in self.parts)
 
 
 def name_model(db: DuckDBPyConnection, name: str, identity: Mapping[str, object]) -> str:
@@ -45,42 +39,46 @@ def name_model(db: DuckDBPyConnection, name: str, identity: Mapping[str, object]
     return label
 
 
-def enqueue(db: DuckDBPyConnection, plan: Plan, grader: str) -> None:
-    """Stores what is new in the plan. Grades by another version of the grader are dropped, to be redone."""
-    setting, condition = plan.setting, plan.condition
+def declare(db: DuckDBPyConnection, setting: Setting, conditions: Iterable[Condition]) -> None:
     db.execute(
         "INSERT OR IGNORE INTO raw_settings VALUES (?, ?, ?, ?)",
         [setting.study, setting.name, setting.seed, canonical(setting.details)],
     )
-    db.execute(
-        "INSERT OR IGNORE INTO raw_conditions VALUES (?, ?, ?, ?)",
-        [condition.name, condition.prompt, condition.language, condition.temperature],
-    )
-    keys = [(setting.study, setting.name, item.problem, item.variant, item.language) for item in plan.items]
-    ids = [digest(*key) for key in keys]
+    for condition in conditions:
+        db.execute("INSERT OR IGNORE INTO raw_conditions VALUES (?, ?, ?, ?)", astuple(condition))
+
+
+def enqueue(db: DuckDBPyConnection, plan: Plan) -> None:
+    """Stores what is new in the plan, and notes its jobs for `backlog`."""
+    declare(db, plan.setting, (part.condition for part in plan.parts))
+    asked = [(part, item) for part in plan.parts for item in part.items]
+    ids: list[str] = []
 
     def items() -> Iterator[Row]:
-        for id_, key, item in zip(ids, keys, plan.items, strict=True):
-            yield id_, *key, item.kind, item.position, item.question, canonical(item.expected), canonical(item.meta)
+        for _, item in asked:
+            ids.append((row := item.row(plan.setting))[0])
+            yield row
 
     def jobs() -> Iterator[Row]:
-        for id_, item in zip(ids, plan.items, strict=True):
-            for sample in range(plan.samples):
-                request = plan.request(item, sample)
-                key = plan.model, condition.name, sample
+        for id_, (part, item) in zip(ids, asked, strict=True):
+            for sample in range(part.samples):
+                request = plan.request(part.condition, item, sample)
+                key = plan.model, part.condition.name, sample
                 yield digest(id_, *key), id_, item.position, *key, request.key, request.json
 
     _add_new(db, "raw_items", items(), "new.question <> old.question OR new.expected <> old.expected")
     _add_new(db, "raw_jobs", jobs(), "new.key <> old.key")
+    db.execute("CREATE OR REPLACE TEMP TABLE planned AS SELECT id FROM staged; DROP TABLE staged")
 
-    db.execute(f"DELETE FROM raw_grades WHERE grader <> ? AND job IN (SELECT j.id {_JOBS})", [grader, *_scope(plan)])
 
+def backlog(db: DuckDBPyConnection) -> list[int]:
+    """The row ids of the unfinished jobs of the plan that this connection last committed, problem by problem.
 
-def backlog(db: DuckDBPyConnection, plan: Plan) -> list[int]:
-    """The row ids of an enqueued plan's unfinished jobs, problem by problem. Jobs are never deleted, so they last."""
+    Jobs are never deleted, so the ids last.
+    """
     found = db.execute(
-        f"SELECT j.rowid {_JOBS} AND j.id NOT IN (SELECT job FROM raw_grades) ORDER BY j.position, j.rowid",
-        _scope(plan),
+        """SELECT j.rowid FROM raw_jobs j SEMI JOIN planned USING (id) ANTI JOIN raw_grades g ON g.job = j.id
+           ORDER BY j.position, j.rowid"""
     )
     return [row for (row,) in found.fetchall()]
 
@@ -92,23 +90,23 @@ def cut_off(db: DuckDBPyConnection, model: str) -> tuple[int, int]:
     return replies, cut
 
 
-def _scope(plan: Plan) -> list[object]:
-    last = max((item.position for item in plan.items), default=-1)
-    return [plan.setting.study, plan.setting.name, plan.model, plan.condition.name, last, plan.samples]
+def stage(db: DuckDBPyConnection, table: str, rows: Iterable[Row], name: str = "staged") -> None:
+    """Puts the rows in a temporary table with the columns of `table`."""
+    db.execute(f"CREATE OR REPLACE TEMP TABLE {name} AS FROM {table} LIMIT 0")
+    stream = iter(rows)
+    while chunk := list(islice(stream, _CHUNK)):
+        append_rows(db, {name: chunk})
 
 
 def _add_new(db: DuckDBPyConnection, table: str, rows: Iterable[Row], differs: str) -> None:
-    db.execute(f"CREATE OR REPLACE TEMP TABLE staged AS FROM {table} LIMIT 0")
-    stream = iter(rows)
-    while chunk := list(islice(stream, _CHUNK)):
-        append_rows(db, {"staged": chunk})
+    stage(db, table, rows)
     if db.execute(f"SELECT 1 FROM staged new JOIN {table} old USING (id) WHERE {differs} LIMIT 1").fetchall():
         raise InputError(
             "This database holds other questions or requests under the same setting, and they cannot be pooled. "
             "Choose another file with --db."
         )
+    db.execute("DELETE FROM staged WHERE rowid NOT IN (SELECT min(rowid) FROM staged GROUP BY id)")  # parts share items
     db.execute(f"INSERT INTO {table} FROM staged ANTI JOIN {table} USING (id) ORDER BY staged.rowid")
-    db.execute("DROP TABLE staged")
 
 
 def page(db: DuckDBPyConnection, rows: Sequence[int]) -> list[Job]:
@@ -119,22 +117,9 @@ def page(db: DuckDBPyConnection, rows: Sequence[int]) -> list[Job]:
     ).fetchall()
     positions = [row[3] for row in found]
     stored = db.execute(
-        """SELECT id, problem, variant, kind, position, question, expected, meta, language FROM raw_items
-           WHERE position BETWEEN ? AND ? AND id IN ?""",
+        "FROM raw_items WHERE position BETWEEN ? AND ? AND id IN ?",
         [min(positions), max(positions), [row[2] for row in found]],
     ).fetchall()
-    items = {
-        id_: Item(
-            problem,
-            variant,
-            kind,
-            position,
-            question,
-            tuple(Expected(**part) for part in orjson.loads(expected)),
-            orjson.loads(meta),
-            language,
-        )
-        for id_, problem, variant, kind, position, question, expected, meta, language in stored
-    }
+    items = {row[0]: Item.from_row(row) for row in stored}
     jobs = {row: Job(id_, items[item], Request.from_json(request)) for row, id_, item, _, request in found}
     return [jobs[row] for row in rows]

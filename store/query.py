@@ -50,3 +50,8 @@ def _distinct(names: list[str]) -> list[str]:
             name += "_1"
         result.append(name)
     return result
+
+
+def literal(text: str) -> str:
+    """Text as an SQL string. A statement that goes to the daemon has no parameters."""
+    return "'" + text.replace("'", "''").replace("\0", "' || chr(0) || '") + "'"

@@ -1,7 +1,7 @@
 """What is stored, as frozen records."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from decimal import Decimal
@@ -66,6 +66,17 @@ class Item:
     meta: Mapping[str, object] = field(default_factory=dict)
     language: str = "zh"
 
+    def row(self, setting: Setting) -> tuple[Any, ...]:
+        """As it is stored. The first field is its id."""
+        key = setting.study, setting.name, self.problem, self.variant, self.language
+        return digest(*key), *key, self.kind, self.position, self.question, *map(canonical, (self.expected, self.meta))
+
+    @classmethod
+    def from_row(cls, row: Sequence[Any]) -> Self:
+        *_, problem, variant, language, kind, position, question, expected, meta = row
+        parts = tuple(Expected(**part) for part in orjson.loads(expected))
+        return cls(problem, variant, kind, position, question, parts, orjson.loads(meta), language)
+
 
 @dataclass(frozen=True)
 class Request:
@@ -115,12 +126,18 @@ class Completion:
     completion_tokens: int | None
     token_ms: list[float]
     """The wait for each token. The first is from `started_at`, and so is the time to first token."""
-    started_at: datetime
-    finished_at: datetime
+    started_at: datetime | None
+    """None for a reply that was recorded elsewhere."""
+    finished_at: datetime | None
     served: str
     """What answered: the name that a provider reports, or the local build."""
     fingerprint: str | None = None
     cost: Decimal = Decimal(0)
+
+    @classmethod
+    def bare(cls, text: str, finish_reason: str, reasoning: str | None = None) -> Self:
+        """A reply of which no more is known."""
+        return cls(text, reasoning, finish_reason, None, None, None, [], None, None, "imported")
 
 
 @dataclass(frozen=True)
@@ -131,6 +148,25 @@ class Grade:
     expected: str
     extracted: str | None
     outcome: Outcome
+    code: str | None = None
+    """For a wrong answer, the kind of error that a rule suggests."""
+
+
+def grade_row(job: str, grader: str, grades: Sequence[Grade]) -> tuple[object, ...]:
+    """A job's outcome is the worst of its parts'. With no expected answer it has none."""
+    outcomes = [grade.outcome for grade in grades]
+    shares = [outcomes.count(o) / len(grades) if grades else None for o in ("correct", "truncated", "unparsed")]
+    worst = min(outcomes, key=("truncated", "wrong", "unparsed", "correct").index, default=None)
+    return job, grader, worst, *shares, canonical(grades)
+
+
+@dataclass(frozen=True)
+class Part:
+    """Items, and how they are asked. A run may have several, which then advance problem by problem together."""
+
+    condition: Condition
+    items: Sequence[Item]
+    samples: int = 1
 
 
 @dataclass(frozen=True)

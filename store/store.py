@@ -7,12 +7,10 @@ from typing import Self, TypeVar
 import anyio.to_thread
 from duckdb import DuckDBPyConnection
 
-from jostle.store.records import Completion, Grade, Outcome, Request, canonical, now
+from jostle.store.records import Completion, Grade, Request, grade_row, now
 from jostle.store.writer import Writer
 
 T = TypeVar("T")
-
-_WORST_FIRST: tuple[Outcome, ...] = ("truncated", "wrong", "unparsed", "correct")
 
 
 class Store:
@@ -56,9 +54,7 @@ class Store:
         self._keys.add(hash(request.key))
 
     async def save_grades(self, job: str, grader: str, grades: Sequence[Grade]) -> None:
-        """A job's outcome is the worst of its parts'."""
-        outcome = min((grade.outcome for grade in grades), key=_WORST_FIRST.index, default=None)
-        await self.writer.append({"raw_grades": (job, grader, outcome, canonical(grades))})
+        await self.writer.append({"raw_grades": grade_row(job, grader, grades)})
 
     async def save_failure(self, job: str, reason: str) -> None:
         await self.writer.append({"raw_failures": (job, self.run, now(), reason)})

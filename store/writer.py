@@ -1,7 +1,8 @@
 """The one writer. Rows that arrive while a commit is syncing share the next one."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -68,17 +69,22 @@ class Writer:
         await self.flush()
 
     def _transact(self, work: Callable[[duckdb.DuckDBPyConnection], T]) -> T:
+        with transaction(self._db):
+            return work(self._db)
+
+
+@contextmanager
+def transaction(db: duckdb.DuckDBPyConnection) -> Iterator[None]:
+    try:
+        db.begin()
         try:
-            self._db.begin()
-            try:
-                result = work(self._db)
-            except BaseException:
-                self._db.rollback()
-                raise
-            self._db.commit()
-        except (duckdb.IOException, duckdb.FatalException, duckdb.TransactionException) as error:
-            raise Stopped(f"The database cannot be written; what was committed is safe. {error}") from error
-        return result
+            yield
+        except BaseException:
+            db.rollback()
+            raise
+        db.commit()
+    except (duckdb.IOException, duckdb.FatalException, duckdb.TransactionException) as error:
+        raise Stopped(f"The database cannot be written; what was committed is safe. {error}") from error
 
 
 def append_rows(db: duckdb.DuckDBPyConnection, tables: Mapping[str, Sequence[Row]]) -> None:

@@ -19,7 +19,7 @@ from jostle.engine.budget import Budget
 from jostle.jobs.grading.grader import GRADER
 from jostle.jobs.work import Work
 from jostle.store.query import select
-from jostle.store.records import Completion, Condition, Expected, Item, Setting, now
+from jostle.store.records import Completion, Condition, Expected, Item, Part, Setting, now
 
 ROOT = Path(__file__).parent.parent
 JOSTLE = Path(sys.executable).with_name("jostle")
@@ -70,7 +70,9 @@ def items(problems, variants=("original", "numbers-1")):
 async def run(
     store, model, items, *, samples=1, condition=BARE, grader=GRADER, setting="s", seed=0, cap=None, served=None
 ):
-    lane = await Work(Setting("test", setting, seed), condition, items, grader, samples).lane(store, model, served)
+    lane = await Work(Setting("test", setting, seed), [Part(condition, items, samples)], grader).lane(
+        store, model, served
+    )
     await scheduler.run(store, await Budget.open(store, cap and Decimal(cap)), [lane], grader)
     return lane
 

@@ -3,20 +3,36 @@
 import io
 import math
 import os
-import re
 import shlex
 import signal
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from decimal import Decimal
+from dataclasses import fields
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 from typer import Argument, Option
 
 from jostle.store.errors import InputError, JostleError, Stopped
+from jostle.tools.flags import (
+    DATABASE,
+    Budget,
+    Config,
+    Data,
+    Database,
+    Draws,
+    Language,
+    Level,
+    Limit,
+    Seed,
+    Served,
+    Study,
+)
+
+if TYPE_CHECKING:
+    from jostle.jobs.study import Options
 
 app = typer.Typer(
     help="Measure how much of a language model's math ability survives changes that should not matter.",
@@ -25,17 +41,6 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-
-DATABASE = Path("jostle.duckdb")
-
-Study = Annotated[str, Argument(help="The study.")]
-Database = Annotated[Path, Option("--db", envvar="JOSTLE_DB", dir_okay=False, help="The database.")]
-Config = Annotated[Path | None, Option(envvar="JOSTLE_CONFIG", help="The configuration.  [default: jostle.toml]")]
-Data = Annotated[Path | None, Option(help="Your own templates, or your Math23K file to add each record's own text.")]
-Draws = Annotated[int, Option(min=1, max=100, help="How many `numbers` variants each template gives.")]
-Level = Annotated[str | None, Option(help="primary, junior, all, a grade such as 5, or 3-6.  [default: primary]")]
-Limit = Annotated[int | None, Option(min=1, help="Only the first so many problems, each with all its variants.")]
-Seed = Annotated[int, Option(min=0, max=2**63 - 1, help="Seeds the numbers, the order, sampling and the bootstrap.")]
 
 
 def _command() -> str:
@@ -50,17 +55,10 @@ def _resumable() -> Iterator[None]:
         raise Stopped(f"Interrupted. To resume: {_command()}") from None
 
 
-def _money(text: str) -> Decimal:
-    if not re.fullmatch(r"[0-9]{1,9}(\.[0-9]{0,12})?|\.[0-9]{1,12}", text):
-        raise typer.BadParameter("give an amount of CNY, such as 100 or 2.5")
-    return Decimal(text)
+def _options(arguments: Mapping[str, Any]) -> "Options":
+    from jostle.jobs.study import Options
 
-
-Budget = Annotated[
-    Decimal | None,
-    Option(parser=_money, metavar="CNY", help="Caps the database's total spend, and is stored.  [at first: 100]"),
-]
-Served = Annotated[Literal["old", "new"] | None, Option(help="Which to go on with, after a model's version changed.")]
+    return Options(**{field.name: arguments[field.name] for field in fields(Options) if field.name in arguments})
 
 
 @app.command("plan", help="Estimate a run's calls, tokens, money and hours, without spending anything.")
@@ -77,6 +75,7 @@ def run_or_plan(
     samples: Annotated[int, Option(min=1, max=1000, help="Replies to each item.")] = 1,
     temperature: Annotated[float, Option(min=0, max=2, help="0 is greedy.")] = 0.0,
     prompt: Annotated[Path | None, Option(help="A text file with {question} in it, to replace the prompt.")] = None,
+    language: Language = None,
     draws: Draws = 2,
     level: Level = None,
     budget: Budget = None,
@@ -84,16 +83,13 @@ def run_or_plan(
     db: Database = DATABASE,
     config: Config = None,
 ) -> None:
-    from jostle.jobs.study import Options
     from jostle.tools import plan, run
     from jostle.tools.order import Order
 
     if math.isnan(temperature):
         raise InputError("--temperature must be a number from 0 to 2.")
-    options = Options(data, seed, limit, draws, level)
-    order = Order(
-        study, model or [], options, db, _command(), config, prompt, abs(temperature), samples, budget, served
-    )
+    temperature = abs(temperature)  # -0 is 0
+    order = Order(study, model or [], _options(locals()), db, _command(), config, budget, served)
     if context.info_name == "plan":
         plan.show(order)
         return
@@ -115,6 +111,7 @@ def items(
     data: Data = None,
     limit: Limit = None,
     seed: Seed = 0,
+    language: Language = None,
     draws: Draws = 2,
     level: Level = None,
 ) -> None:
@@ -122,10 +119,8 @@ def items(
     import orjson
 
     from jostle.jobs import studies
-    from jostle.jobs.study import Options
 
-    _, built = studies.load(study).build(Options(data, seed, limit, draws, level))
-    for item in built:
+    for item in studies.load(study).work(_options(locals())).items:
         answer = "; ".join(expected.answer for expected in item.expected)
         row = {"problem": item.problem, "variant": item.variant, "kind": item.kind, "question": item.question}
         print(orjson.dumps(row | {"answer": answer, "meta": item.meta}).decode())
@@ -178,9 +173,54 @@ def sql(
     db: Database = DATABASE,
 ) -> None:
     """Query the views, during a run or after it."""
-    from jostle.tools import reader, terminal
+    from jostle.tools import export, reader
 
-    terminal.print_rows(reader.query(db, statement)[0], style)
+    export.print_rows(reader.query(db, statement)[0], style)
+
+
+@app.command()
+def grade(file: Annotated[Path, Argument(help="Rows of question, gold and output.")]) -> None:
+    """Grade a file's outputs, and print each row's id, outcome and extracted answer."""
+    from jostle.tools import files
+
+    files.grade(file)
+
+
+@app.command()
+def regrade(db: Database = DATABASE) -> None:
+    """Redo the stored grades with today's grader. No model is called."""
+    from jostle.tools import files
+
+    files.regrade(db, _command())
+
+
+@app.command("import")
+def import_(
+    file: Annotated[Path, Argument(help="Rows of model, problem, variant, and `correct` or output and answer.")],
+    setting: Annotated[str, Option(help="Names the set of problems. Files with one name are pooled.")] = "imported",
+    seed: Seed = 0,
+    db: Database = DATABASE,
+) -> None:
+    """Store results that were recorded elsewhere, and print the paired table."""
+    from jostle.store.records import Setting
+    from jostle.tools import files
+
+    files.import_rows(file, Setting("imported", f"{setting} seed={seed}", seed), db, _command())
+
+
+@app.command()
+def export(
+    view: Annotated[str, Argument(help="items, results, paired or any other view.")] = "results",
+    out: Annotated[Path | None, Option(dir_okay=False, help="The file.  [default: standard output]")] = None,
+    style: Annotated[
+        Literal["jsonl", "csv", "parquet"] | None, Option("--format", help="[default: by the file's name, or jsonl]")
+    ] = None,
+    db: Database = DATABASE,
+) -> None:
+    """Write a view for other programs."""
+    from jostle.tools import export
+
+    export.export(db, view, out, style)
 
 
 @app.command()

@@ -11,10 +11,9 @@ from anyio.abc import SocketStream
 from anyio.streams.buffered import BufferedByteReceiveStream
 from duckdb import DuckDBPyConnection
 
-from jostle.jobs.studies import VIEWS
-from jostle.store import schema
 from jostle.store.store import Store
 from jostle.tools import reader
+from jostle.tools.writing import open_patiently
 
 _MAX_REQUEST = 4 << 20
 
@@ -22,7 +21,7 @@ _MAX_REQUEST = 4 << 20
 @contextlib.asynccontextmanager
 async def open_store(database: Path, socket: Path, command: str) -> AsyncIterator[Store]:
     """The caller holds `lock.exclusive`, which gave it `socket`."""
-    with await _open(database) as db:
+    with open_patiently(database) as db:
         store = await Store.begin(db, command)
         async with await anyio.create_unix_listener(socket, mode=0o600) as listener, anyio.create_task_group() as tasks:
             # Queries have threads of their own, so that however many wait, the writer never does.
@@ -30,17 +29,6 @@ async def open_store(database: Path, socket: Path, command: str) -> AsyncIterato
             tasks.start_soon(listener.serve, lambda stream: _serve(db, threads, stream))
             yield store
             tasks.cancel_scope.cancel()
-
-
-async def _open(database: Path) -> DuckDBPyConnection:
-    deadline = anyio.current_time() + reader.PATIENCE
-    while True:
-        try:
-            return schema.open_for_writing(database, VIEWS)
-        except schema.Busy:
-            if anyio.current_time() > deadline:
-                raise
-            await anyio.sleep(0.05)  # a reader has the file for a moment
 
 
 async def _serve(db: DuckDBPyConnection, threads: anyio.CapacityLimiter, stream: SocketStream) -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from jostle.engine.catalogue import Spec
 from jostle.engine.versions import Choice
-from jostle.jobs import prompting, studies
+from jostle.jobs import studies
 from jostle.jobs.study import Options
 from jostle.jobs.work import Work
 from jostle.tools import config
@@ -26,9 +26,6 @@ class Order:
     database: Path
     command: str
     config: Path | None = None
-    prompt: Path | None = None
-    temperature: float = 0.0
-    samples: int = 1
     budget: Decimal | None = None
     served: Choice | None = None
 
@@ -40,7 +37,4 @@ class Order:
         if not self.models:
             options = replace(options, limit=options.limit or PILOT_PROBLEMS)
             say(f"No model was named: a pilot on {options.limit} problems. The whole study: make run MODEL=qwen1.5b")
-        study = studies.load(self.study)
-        condition = prompting.condition(options.language, self.temperature, self.prompt)
-        setting, items = study.build(options)
-        return Work(setting, condition, items, study.grader, self.samples)
+        return studies.load(self.study).work(options)

@@ -19,6 +19,7 @@ from jostle.engine.local import speed, weights
 from jostle.jobs.work import Work
 from jostle.store.errors import InputError
 from jostle.store.ledger import DEFAULT_CAP, yuan
+from jostle.store.query import literal
 from jostle.store.records import Request, canonical
 from jostle.tools import config, reader
 from jostle.tools.order import Order
@@ -59,7 +60,7 @@ def show(order: Order) -> None:
         try:
             estimates[name] = _local(name, spec, *_left(order, work, local.prepare(name, spec, say)))
         except weights.Unavailable as error:
-            calls = len(work.items) * work.samples
+            calls = sum(len(part.items) * part.samples for part in work.parts)
             estimates[name] = Estimate(calls, 0, calls * REPLY_TOKENS, seconds=None, basis=error.summary)
 
     print(
@@ -91,14 +92,12 @@ def _left(order: Order, work: Work, model: Model) -> tuple[list[Request], Mappin
     events = [(row["event"], row["served"]) for row in _rows(order.database, versions.history_sql(model.identity))]
     known = versions.Versions(model.identity, events)
     model = replace(model, identity=known.identity((order.served == "new" and known.newcomer) or known.current))
-    identity = canonical(model.identity).replace("'", "''")
-    its = f"""FROM raw_completions WHERE (request -> 'model')::VARCHAR = '{identity}'
+    its = f"""FROM raw_completions WHERE (request -> 'model')::VARCHAR = {literal(canonical(model.identity))}
               AND (request ->> 'max_tokens') = '{model.max_tokens}'"""
     stored = {row["key"] for row in _rows(order.database, f"SELECT key {its}")}
     means = "count(*) AS replies, avg(completion_tokens) AS tokens, avg(epoch(finished_at - started_at)) AS seconds"
     [history] = _rows(order.database, f"SELECT {means} {its}") or [{"tokens": None}]
-    requests = (work.request(model, item, sample) for item in work.items for sample in range(work.samples))
-    return list({request.key: request for request in requests if request.key not in stored}.values()), history
+    return list({r.key: r for r in work.requests(model) if r.key not in stored}.values()), history
 
 
 def _reply_length(history: Mapping[str, Any], guess: int) -> tuple[float, str]:

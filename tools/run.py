@@ -1,6 +1,7 @@
 """`jostle run`: from an order to a finished table."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 import anyio
@@ -12,11 +13,14 @@ from jostle.engine.catalogue import ApiSpec, LocalSpec, Spec
 from jostle.engine.local import model as local
 from jostle.engine.local.weights import Unavailable
 from jostle.engine.scheduler import Lane
+from jostle.jobs.grading import regrading
 from jostle.jobs.work import Work
 from jostle.store.errors import InputError, Stopped
 from jostle.tools import config, lock, meter, reader, summary
 from jostle.tools.host import Interrupted, hosting
 from jostle.tools.order import PILOT_MODEL, PILOT_STAND_IN, Order
+from jostle.tools.tables import catalogue
+from jostle.tools.tables.text import plain
 from jostle.tools.terminal import say
 
 
@@ -37,14 +41,15 @@ def run(order: Order) -> None:
             models = _local(specs)
         lanes = anyio.run(_serve, order, socket, work, [models[name] for name in specs])
 
-    paired, budget = (table.dicts() for table in reader.query(order.database, "FROM paired", "FROM budget"))
-    ours = work.setting.study, work.setting.name, work.condition.name
-    print(
-        summary.paired([row for row in paired if (row["study"], row["setting"], row["condition"]) == ours]), flush=True
-    )
+    print(plain(catalogue.fetch(order.database, work.tables, work.setting)) or _no_table(work), flush=True)
+    budget = reader.query(order.database, "FROM budget")[0].dicts()
     for line in (*summary.budget(budget), *(spec.note for spec in specs.values() if spec.note)):
         say(line)
     _conclude(lanes, order.command)
+
+
+def _no_table(work: Work) -> str:
+    return "No complete result yet." if work.tables else "To get the replies: jostle export results --out replies.jsonl"
 
 
 def _local(specs: Mapping[str, Spec]) -> dict[str, Model]:
@@ -55,6 +60,8 @@ async def _serve(order: Order, socket: Path, work: Work, models: Sequence[Model]
     lanes: list[Lane] = []
     async with hosting(order.database, socket, order.command, order.budget) as host:
         with anyio.CancelScope(shield=True):  # so that a stop can say what is left of every model's work
+            for line in await host.store.writer.transact(partial(regrading.regrade, stale_only=True)):
+                say(line)
             for model in models:
                 lanes.append(lane := await work.lane(host.store, model, order.served))
                 host.on_signal(lane.stop)

@@ -1,6 +1,5 @@
 """Writing to the terminal. Results go to standard output, and everything else to standard error."""
 
-import csv
 import re
 import sys
 from collections.abc import Iterable, Sequence
@@ -9,8 +8,6 @@ import orjson
 from rich.console import Console
 from rich.table import Table as Grid
 from rich.text import Text
-
-from jostle.store.query import Table
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
@@ -44,24 +41,5 @@ def grid(header: Sequence[str], rows: Iterable[Sequence[str]], *, left: int = 1,
     return "\n".join(line.rstrip() for line in capture.get().splitlines())
 
 
-def print_rows(table: Table, style: str) -> None:
-    if style == "json":
-        print(orjson.dumps(table.dicts()).decode())
-    elif style == "csv":
-        writer = csv.writer(sys.stdout)
-        writer.writerows([_cell(value) for value in row] for row in (table.columns, *table.rows))
-    else:
-        rows = [["NULL" if value is None else _text(value) for value in row] for row in table.rows]
-        print(grid(table.columns, rows, left=len(table.columns)))
-
-
-def _text(value: object) -> str:
+def as_text(value: object) -> str:
     return value if isinstance(value, str) else orjson.dumps(value).decode()
-
-
-def _cell(value: object) -> str:
-    """A spreadsheet runs text that begins like a formula; an apostrophe keeps it text."""
-    text = "" if value is None else _text(value)
-    if isinstance(value, str) and re.match(r"\s*[=+\-@]|[\t\r]", text) and not re.fullmatch(r"-[0-9.]+", text):
-        text = f"'{text}"
-    return printable(text) if sys.stdout.isatty() else text

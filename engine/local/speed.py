@@ -37,7 +37,8 @@ async def measure(path: Path, spec: LocalSpec, requests: Sequence[Request]) -> S
         async with anyio.create_task_group() as tasks:
             for request in trials:
                 tasks.start_soon(ask, request)
-    seconds = (max(r.finished_at for r in replies) - min(r.started_at for r in replies)).total_seconds()
+    times = [moment for reply in replies for moment in (reply.started_at, reply.finished_at) if moment]
+    seconds = (max(times) - min(times)).total_seconds()
     tokens = sum(len(reply.token_ms) for reply in replies)
     # Tokens of one step share their waits, so the distinct waits are the steps, however wide the batch really was.
     steps = {wait for reply in replies for wait in reply.token_ms[1:]} or {1000 * seconds}

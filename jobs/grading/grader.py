@@ -1,34 +1,50 @@
-"""From a completion to an outcome."""
+"""From a reply to an outcome."""
 
-from fractions import Fraction
+import re
 
 from jostle.engine.scheduler import Grader
-from jostle.jobs.grading.extraction import extract
-from jostle.store.records import Completion, Grade, Item, Outcome
+from jostle.jobs.grading import comparison, extraction, symbolic
+from jostle.jobs.grading import question as questions
+from jostle.store.records import Completion, Expected, Grade, Item, Outcome
 
-VERSION = "1"
+VERSION = "2"
 """Stored with each grade. It goes up whenever any reply could be graded differently."""
 
 
-def judge(question: str, gold: str, reply: str, *, cut_off: bool = False) -> tuple[Outcome, str | None]:
-    answer = extract(question, reply)
-    if cut_off and not (answer and answer.final):
-        return "truncated", None
-    if answer is None:
-        return "unparsed", None
-    readings = {answer.value}
-    if "百分之几" in question and "%" not in answer.text:
-        readings.add(answer.value / 100)
-    return "correct" if Fraction(gold) in readings else "wrong", answer.text
+def judge(question: str, expected: Expected, reply: str, *, cut_off: bool = False) -> tuple[Outcome, str | None]:
+    """The outcome, and the answer that was extracted."""
+    asked = questions.read(question)
+    answer = extraction.extract(asked, reply, cut_off=cut_off)
+    gold = comparison.number(expected.answer) if expected.check != "unanswerable" else None
+    nothing: Outcome = "truncated" if cut_off else "unparsed"
+    if answer and answer.refusal:
+        return nothing if expected.check == "equals" else "correct", answer.text
+    if expected.check == "unanswerable":
+        return ("wrong", answer.text) if answer else (nothing, None)
+    if gold and answer and answer.quantity:
+        same, text = not answer.hedged and comparison.equal(answer.quantity, gold, asked), answer.text
+    elif gold and answer:  # a boxed expression, such as 2^{10}
+        text = extraction.latex(reply) or answer.text
+        same = symbolic.equal(text, str(gold.value))
+    elif not gold and (answer or not cut_off) and (written := extraction.latex(reply) or (answer and answer.text)):
+        same, text = symbolic.equal(written, expected.answer), written
+    else:
+        return nothing, None
+    return "correct" if same == (expected.check == "equals") else "wrong", text
 
 
 def grade(item: Item, completion: Completion) -> list[Grade]:
     grades = []
     for expected in item.expected:
         cut_off = completion.finish_reason == "length"
-        outcome, extracted = judge(item.question, expected.answer, completion.text, cut_off=cut_off)
+        outcome, extracted = judge(item.question, expected, completion.text, cut_off=cut_off)
         grades.append(Grade(expected.part, expected.answer, extracted, outcome))
     return grades
 
 
-GRADER = Grader(VERSION, grade)
+def _may_be_symbolic(item: Item, completion: Completion) -> bool:
+    symbolic_gold = any(part.check != "unanswerable" and not comparison.number(part.answer) for part in item.expected)
+    return symbolic_gold or bool(re.search(r"\\(?:boxed|fbox)(?!\{[0-9.]{1,30}\})", completion.text))
+
+
+GRADER = Grader(VERSION, grade, _may_be_symbolic)

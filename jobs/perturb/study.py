@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Container, Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from jostle.jobs.grading.grader import GRADER
@@ -11,7 +12,8 @@ from jostle.jobs.perturb.variants import Problem
 from jostle.jobs.reading import golds
 from jostle.jobs.reading.rows import read_rows
 from jostle.jobs.reading.text import read_text
-from jostle.jobs.study import Options, Study, shuffled
+from jostle.jobs.study import ASKING, Options, Study, shuffled
+from jostle.jobs.work import Work
 from jostle.store.errors import InputError
 from jostle.store.records import Expected, Item, Setting, digest
 
@@ -20,8 +22,11 @@ GENERATOR = 1
 _LEVELS = {"primary": "1-6", "junior": "7-9", "all": "1-12"}
 
 
-def build(options: Options) -> tuple[Setting, Sequence[Item]]:
-    """`options.data` is templates in place of the bank, or a Math23K file that adds each record's own text."""
+def build(options: Options, needs: Sequence[str] = ()) -> tuple[Setting, Sequence[Item]]:
+    """`options.data` is templates in place of the bank, or a Math23K file that adds each record's own text.
+
+    Only templates that also have the languages in `needs` are asked.
+    """
     data = options.data
     own = data if data and (data.is_dir() or data.suffix.lower() == ".toml") else None
     files = {file.stem: file for file in template_files(own or BANK)}
@@ -38,8 +43,14 @@ def build(options: Options) -> tuple[Setting, Sequence[Item]]:
     name = f"{'templates' if own else 'bank+verbatim' if verbatim else 'bank'}-{version} seed={options.seed}"
     if options.draws != Options.draws:
         name += f" draws={options.draws}"
+    # A problem has one position in its setting, whichever language asks it.
+    order = enumerate(shuffled(templates, replace(options, limit=None)))
+    language = options.language or "zh"
+    chosen = [(at, problem) for at, problem in order if {language, *needs} <= templates[problem].texts.keys()]
+    if not chosen:
+        raise InputError("None of these templates has English text.")
     items: list[Item] = []
-    for position, problem in enumerate(shuffled(templates, options)):
+    for position, problem in chosen[: options.limit]:
         with blaming(files[problem]):
             items += _items(Problem(problem, templates[problem]), position, options, verbatim.get(problem))
     details = {"templates": version, "count": len(templates), "draws": options.draws}
@@ -75,14 +86,18 @@ def _items(problem: Problem, position: int, options: Options, verbatim: str | No
         "steps": len(problem.original.trace),
         "written_by": template.written_by,
     }
-    variants = list(problem.variants(options.seed, options.draws, options.language))
+    language = options.language or "zh"
+    variants = list(problem.variants(options.seed, options.draws, language))
     for v in variants:
-        yield Item(
-            problem.name, v.name, v.kind, position, v.question, (Expected(v.answer),), meta | v.meta, options.language
-        )
-    if verbatim:
+        yield Item(problem.name, v.name, v.kind, position, v.question, (Expected(v.answer),), meta | v.meta, language)
+    if verbatim and language == "zh":
         expected = (Expected(variants[0].answer),)
         yield Item(problem.name, "verbatim", "verbatim", position, verbatim, expected, meta | {"written_by": None})
 
 
-STUDY = Study("perturb", build, GRADER)
+def _work(options: Options) -> Work:
+    setting, items = build(options)
+    return Work(setting, [options.part(items)], GRADER)
+
+
+STUDY = Study("perturb", _work, (*ASKING, "data", "draws", "level", "language"))

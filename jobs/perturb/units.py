@@ -5,32 +5,14 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import cache
 from typing import Any
 
+from jostle.jobs.measures import CHINESE, LENGTHS, registry
 from jostle.jobs.perturb import expression
 from jostle.jobs.perturb.expression import Node, Operation
 
-_LENGTHS = {"毫米": "mm", "厘米": "cm", "分米": "dm", "米": "m", "千米": "km"}
-_PHYSICAL = {
-    **_LENGTHS,
-    "公里": "km",
-    "公顷": "hectare",
-    "毫升": "mL",
-    "升": "L",
-    "克": "g",
-    "千克": "kg",
-    "吨": "tonne",
-    "秒": "s",
-    "分钟": "minute",
-    "小时": "hour",
-    "天": "day",
-    "周": "week",
-    "月": "month",
-    "年": "year",
-}
-_POWERS = {f"{word}{length}": (length, n) for word, n in (("平方", 2), ("立方", 3)) for length in _LENGTHS}
-MEASURES = frozenset({*_PHYSICAL, *_POWERS, "元", "万元", "角", "岁", "分", "度", "千瓦时", "摄氏度", "亩", "斤", "份"})
+_POWERS = {f"{word}{length}": (length, n) for word, n in (("平方", 2), ("立方", 3)) for length in LENGTHS}
+MEASURES = frozenset({*CHINESE, *_POWERS, "元", "万元", "角", "岁", "分", "度", "千瓦时", "摄氏度", "亩", "斤", "份"})
 """Units that may come in parts. Any other name, such as 本 or 人, counts things."""
 
 MEASURE_WORD = re.compile("|".join(sorted(MEASURES, key=len, reverse=True)))
@@ -101,15 +83,10 @@ def check_conversion(value: Fraction, unit: Unit) -> None:
     """A constant that converts one physical unit to another, such as 60 分钟/小时, must be the true factor."""
     names = {name for name, _ in unit.powers}
     # The calendar's factors are conventions: a year has 365 days or 52 weeks if the problem says so.
-    if len(names) < 2 or not names <= _PHYSICAL.keys() - {"月", "年"}:
+    if len(names) < 2 or not names <= CHINESE.keys() - {"月", "年"}:
         return
-    quantity: Any = math.prod(_registry().Quantity(1.0, _PHYSICAL[name]) ** float(n) for name, n in unit.powers)
-    if quantity.dimensionless and not math.isclose(size := quantity.m_as(""), 1 / value):
-        raise ValueError(f"the factor for {unit.text} is {1 / size:g}, not {value}")
-
-
-@cache
-def _registry() -> Any:
-    import pint
-
-    return pint.UnitRegistry()
+    if any(n.denominator != 1 for _, n in unit.powers):
+        return
+    quantity: Any = math.prod(registry().Quantity(Fraction(1), CHINESE[name]) ** int(n) for name, n in unit.powers)
+    if quantity.dimensionless and (true := 1 / Fraction(quantity.m_as(""))) != value:
+        raise ValueError(f"the factor for {unit.text} is {true}, not {value}")

@@ -1,12 +1,6 @@
 -- Each problem whose original and variant had different outcomes, with both texts and both replies.
 CREATE OR REPLACE VIEW perturb_flips AS
-WITH replies AS (
-    SELECT r.*, i.question, i.answer
-    FROM results r
-    JOIN conditions USING (condition)
-    JOIN items i USING (study, setting, problem, variant, language)
-    WHERE study = 'perturb'
-)
+WITH replies AS (FROM results WHERE study = 'perturb')
 SELECT
     setting, model, condition, problem, v.variant, v.kind, sample,
     o.question AS base_question, o.answer AS base_answer, o.output AS base_output, o.outcome AS base_outcome,

@@ -9,7 +9,7 @@ NAMES = {
     "question": ("question", "originaltext", "input", "prompt", "题目", "问题", "题干", "试题", "提示词"),
     "answer": ("gold", "golden", "answer", "ans", "goldanswer", "target", "标准答案", "正确答案", "参考答案", "答案"),
     "output": ("output", "response", "reply", "completion", "模型输出", "模型回答", "输出", "回答", "回复"),
-    "correct": ("correct", "iscorrect", "是否正确", "正确"),
+    "correct": ("correct", "iscorrect", "outcome", "是否正确", "正确"),
     "id": ("id", "uniqueid", "编号", "序号"),
     "problem": ("problem", "problemid", "题号", "题目编号"),
     "variant": ("variant", "变体"),

@@ -1,12 +1,17 @@
 """Expected answers, as data sets and people write them."""
 
+import contextlib
 import re
 import unicodedata
 from decimal import Decimal
 from fractions import Fraction
 
+from jostle.jobs.perturb import expression
+from jostle.jobs.perturb.figures import Figure
 from jostle.jobs.reading.rows import Row
+from jostle.store.records import Expected
 
+MAX_ANSWER = 400
 _PLAIN = re.compile(r"-?[0-9]{1,60}(\.[0-9]{1,60})?(/0*[1-9][0-9]{0,60})?%?")
 _DATE = re.compile(
     r"[0-9]{1,2}月[0-9]{1,2}日|[0-9]{4}[-/][0-9]{1,2}[-/][0-9]{1,2}.*|[0-9]+/[0-9]+/[0-9]{2,4}|[0-9]+-[A-Z][a-z]{2}|[A-Z][a-z]{2}-[0-9]+"
@@ -32,7 +37,16 @@ def exact(text: str) -> str:
     if mixed := re.fullmatch(r"(-?)([0-9]{1,30})(?: ?\(|[ 又])([0-9]{1,30})/([1-9][0-9]{0,30})\)?", plain):
         return f"{mixed[1]}{int(mixed[2]) + Fraction(int(mixed[3]), int(mixed[4]))}"
     plain = re.sub(r"^(-?)\((.*)\)$", r"\1\2", plain).replace(" %", "%")
-    return plain if _PLAIN.fullmatch(plain) else text
+    return plain if _PLAIN.fullmatch(plain) else _worked_out(text)
+
+
+def _worked_out(text: str) -> str:
+    """Ape210K leaves a few answers as sums, such as (18+3)/3."""
+    if re.fullmatch(r"[0-9.()+\-*/%]+", text):
+        formula = re.sub(r"([0-9.]+)%", r"(\1/100)", text[:MAX_ANSWER])
+        with contextlib.suppress(ValueError, ArithmeticError):
+            return str(Figure(expression.evaluate(expression.parse(formula).tree, {}), "decimal"))
+    return text
 
 
 def value(text: str) -> Fraction | None:
@@ -45,7 +59,9 @@ def value(text: str) -> Fraction | None:
 
 def of(row: Row, column: str = "answer") -> str:
     """A row's expected answer. One that a spreadsheet has spoilt, or that has two readings, is refused."""
-    text = row[column]
+    text = row.value(column)
+    if re.fullmatch(r"(?i)(about|approx|ca|大?约|[~≈])\.? ?-?[0-9.,]+", text):
+        raise row.error(f"the answer {text!r} is not exact; write the number alone")
     if _DATE.fullmatch(text):
         raise row.error(f"the answer {text!r} is a date; a spreadsheet may have turned a fraction into it")
     if row.decimal_comma and re.fullmatch(r"-?[1-9][0-9]{0,2}[.,][0-9]{3}", text):
@@ -55,3 +71,12 @@ def of(row: Row, column: str = "answer") -> str:
     elif row.path.suffix.lower() not in (".json", ".jsonl") and re.fullmatch(r"-?[0-9]+,[0-9]{1,2}", text):
         raise row.error(f"the answer {text!r} could be a decimal or a list; write 3.5, or 3, 5")
     return exact(text)
+
+
+def expected(row: Row, column: str = "answer", *, strict: bool = True) -> Expected:
+    """GSM-Plus writes None where a problem cannot be solved. `strict` refuses what no reply could equal."""
+    if (answer := of(row, column)).lower() in ("none", "unanswerable", "无法解答", "无法确定"):
+        return Expected("unanswerable", "unanswerable")
+    if strict and (not re.search(r"\w", answer) or len(answer) > MAX_ANSWER):
+        raise row.error(f"the answer {answer[:40]!r} is no number, word or formula of up to {MAX_ANSWER} characters")
+    return Expected(answer)

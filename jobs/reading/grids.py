@@ -12,6 +12,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from jostle.jobs.reading.cells import unguard
 from jostle.jobs.reading.columns import recognise
 from jostle.store.errors import InputError
 
@@ -88,7 +89,7 @@ def _split(text: str, delimiter: str, *, quoted: bool) -> Iterator[tuple[int, li
     try:
         for cells in reader:
             if any(map(_filled, cells)):
-                yield line, cells
+                yield line, [unguard(cell) for cell in cells]
             line = reader.line_num + 1
     except csv.Error as error:
         raise ValueError(f"line {line}: a quote is misplaced or never closed ({error})") from error

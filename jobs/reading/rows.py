@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
@@ -15,6 +16,7 @@ from jostle.store.errors import InputError
 
 MAX_BYTES = 256 << 20
 MAX_NESTING = 32
+_MISSING = re.compile(r"nan|n/a|<na>|null|-?inf|(?-i:-?Infinity)|#[a-z/0]{3,6}[!?]?", re.I)
 _SPACE = re.compile(r"\s*")
 
 
@@ -43,6 +45,17 @@ class Row:
         if re.search("[\ud800-\udfff]", text):
             raise self.error(f"`{column}` holds half of a character (a lone surrogate)")
         return text or None
+
+    def value(self, column: str) -> str:
+        """Text that must mean something, unlike the mark that a program leaves for a missing value."""
+        if _MISSING.fullmatch(text := self[column]):
+            raise self.error(f"`{column}` is {text}, which stands for a missing value")
+        return text
+
+    def name(self, column: str) -> str:
+        """Text by which rows are matched, so that １２ is 12, and so is the 12.0 of a data frame."""
+        text = " ".join(unicodedata.normalize("NFKC", self.value(column)).replace("\u200b", "").split())
+        return text.removesuffix(".0") if re.fullmatch(r"[0-9]+\.0", text) else text
 
     def __getitem__(self, column: str) -> str:
         if (text := self.get(column)) is not None:

@@ -75,8 +75,8 @@ CREATE TABLE raw_completions (
     cached_tokens INTEGER,
     completion_tokens INTEGER,
     token_ms FLOAT[] NOT NULL, -- the wait for each token; the first is from `started_at`
-    started_at TIMESTAMP NOT NULL,
-    finished_at TIMESTAMP NOT NULL,
+    started_at TIMESTAMP, -- NULL for a reply recorded elsewhere
+    finished_at TIMESTAMP,
     served VARCHAR NOT NULL,
     fingerprint VARCHAR,
     cost DECIMAL(24, 12) NOT NULL
@@ -87,7 +87,10 @@ CREATE TABLE raw_grades (
     job VARCHAR PRIMARY KEY,
     grader VARCHAR NOT NULL,
     outcome VARCHAR CHECK (outcome IN ('correct', 'wrong', 'unparsed', 'truncated')),
-    parts JSON NOT NULL -- a list of {part, expected, extracted, outcome}
+    correct DOUBLE, -- this and the next two are shares of the parts
+    truncated DOUBLE,
+    unparsed DOUBLE,
+    parts JSON NOT NULL -- a list of {part, expected, extracted, outcome, code}
 );
 
 CREATE TABLE raw_failures (

@@ -9,7 +9,8 @@ FROM raw_items;
 CREATE OR REPLACE VIEW raw_plan AS
 SELECT
     i.study, i.setting, j.model, j.condition, i.problem, i.variant, i.kind, j.sample,
-    g.outcome, g.job IS NOT NULL AS done, g.parts, g.grader, j.id AS job, j.key
+    g.outcome, g.job IS NOT NULL AS done, g.correct, g.truncated, g.unparsed, g.parts, g.grader,
+    j.id AS job, j.key, i.question, i.expected, i.meta
 FROM raw_jobs j
 JOIN raw_items i ON i.id = j.item
 LEFT JOIN raw_grades g ON g.job = j.id;
@@ -17,6 +18,7 @@ LEFT JOIN raw_grades g ON g.job = j.id;
 CREATE OR REPLACE VIEW results AS
 SELECT
     p.study, p.setting, p.model, p.condition, p.problem, p.variant, p.kind, p.sample, p.outcome,
+    p.question, array_to_string(json_extract_string(p.expected, '$[*].answer'), '; ') AS answer,
     c.text AS output, c.reasoning, c.finish_reason,
     c.prompt_tokens, c.cached_tokens, c.completion_tokens, c.token_ms[1] AS first_token_ms, c.token_ms,
     c.started_at, c.finished_at, c.served, c.fingerprint, c.cost, p.grader, c.request
@@ -27,10 +29,11 @@ WHERE p.done;
 CREATE OR REPLACE VIEW answers AS
 SELECT
     study, setting, model, condition, problem, variant, kind, sample,
-    a.part AS part, a.expected AS expected, a.extracted AS extracted, a.outcome AS outcome
+    a.part AS part, a.expected AS expected, a.extracted AS extracted, a.outcome AS outcome, a.code AS code
 FROM (
     SELECT *, unnest(from_json(
-        parts, '[{"part": "VARCHAR", "expected": "VARCHAR", "extracted": "VARCHAR", "outcome": "VARCHAR"}]'
+        parts,
+        '[{"part": "VARCHAR", "expected": "VARCHAR", "extracted": "VARCHAR", "outcome": "VARCHAR", "code": "VARCHAR"}]'
     )) AS a
     FROM raw_plan
 );

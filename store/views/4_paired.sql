@@ -2,11 +2,19 @@
 CREATE OR REPLACE VIEW scores AS
 SELECT
     study, setting, model, condition, kind, problem,
-    if(count(outcome) = count(*), avg((outcome = 'correct')::INTEGER), NULL) AS score,
-    avg((outcome = 'truncated')::INTEGER) AS truncated,
-    avg((outcome = 'unparsed')::INTEGER) AS unparsed
+    if(count(correct) = count(*), avg(correct), NULL) AS score, avg(truncated) AS truncated, avg(unparsed) AS unparsed
 FROM raw_plan
 GROUP BY study, setting, model, condition, kind, problem;
+
+-- Each arm on its own. To compare two, use a paired view.
+CREATE OR REPLACE VIEW accuracy AS
+SELECT
+    study, setting, model, condition, kind, count(score) AS problems, avg(score) AS accuracy,
+    avg(truncated) FILTER (score IS NOT NULL) AS truncated, avg(unparsed) FILTER (score IS NOT NULL) AS unparsed
+FROM scores
+GROUP BY study, setting, model, condition, kind
+HAVING problems > 0
+ORDER BY study, setting, condition, model, kind <> 'original', kind;
 
 CREATE OR REPLACE VIEW paired AS
 WITH planned AS MATERIALIZED (

@@ -5,10 +5,12 @@ import pytest
 
 from jostle.engine import scheduler
 from jostle.engine.backend import JobFailed, ModelStopped
-from jostle.engine.scheduler import Grader
+from jostle.engine.budget import Budget
+from jostle.jobs.grading.grader import GRADER
+from jostle.jobs.work import Work
 from jostle.store import plans
 from jostle.store.errors import InputError
-from jostle.store.records import Grade, Request
+from jostle.store.records import Condition, Part, Request, Setting
 from jostle.store.store import Store
 from support import BARE, Scripted, items, rows, run
 
@@ -97,14 +99,14 @@ async def test_cancelling_keeps_every_reply_that_arrived(db, store):
     assert 25 <= len(answered) == 100 - len(rest.asked) < 100
 
 
-async def test_a_new_grader_regrades_without_asking(store):
-    backend = Scripted()
-    await run(store, backend.model, items(2))
-    await run(store, backend.model, items(2), grader=Grader("next", lambda *_: [Grade("answer", "1", "9", "wrong")]))
-    assert len(backend.asked) == 4
-    assert await rows(store, "SELECT DISTINCT extracted, outcome FROM answers") == [
-        {"extracted": "9", "outcome": "wrong"}
-    ]
+async def test_parts_advance_together_and_a_run_asks_only_its_own_jobs(store):
+    await run(store, Scripted(lambda _: JobFailed("later")).model, items(4))
+    backend = Scripted(capacity=1)
+    parts = [Part(BARE, items(4)[4:]), Part(Condition("loud", "{question}!", "zh", 0.0), items(4)[4::2])]
+    lane = await Work(Setting("test", "s", 0), parts, GRADER).lane(store, backend.model)
+    await scheduler.run(store, await Budget.open(store, None), [lane], GRADER)
+    assert backend.asked == [f"p{n}/{name}" for n in (2, 3) for name in ("original", "numbers-1", "original!")]
+    assert (lane.done, lane.left) == (6, 0)
 
 
 async def test_other_questions_under_the_same_setting_are_refused(store):

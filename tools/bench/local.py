@@ -19,12 +19,12 @@ from jostle.engine.local import machine, weights
 from jostle.engine.local.chat import Chat
 from jostle.engine.local.llama import Weights
 from jostle.engine.local.model import prepare
-from jostle.jobs import prompting
-from jostle.jobs.perturb.study import STUDY
+from jostle.jobs.grading.grader import GRADER
+from jostle.jobs.perturb.study import build
 from jostle.jobs.study import Options
 from jostle.jobs.work import Work
 from jostle.store.errors import JostleError
-from jostle.store.records import Item, Request
+from jostle.store.records import Condition, Item, Request
 from jostle.tools import daemon, lock
 from jostle.tools.terminal import grid, say
 
@@ -36,9 +36,9 @@ BASELINE_PROMPTS = 8
 def report(gguf: Path | None, prompts: int, rounds: int) -> None:
     path = gguf or _shape()
     model = prepare(path.stem, LocalSpec(gguf=path), say)
-    setting, items = STUDY.build(Options())
-    work = _FixedLengths(setting, prompting.condition("zh", 0.0), items[:prompts], STUDY.grader)
-    requests = [work.request(model, item, 0) for item in work.items]
+    setting, items = build(Options())
+    work = _FixedLengths(setting, [Options().part(items[:prompts])], GRADER)
+    requests = list(work.requests(model))
     rates: dict[str, list[float]] = {"Llama.create_completion": [], "jostle": []}
     for number in range(1, rounds + 1):
         rates["Llama.create_completion"].append(_baseline(path, requests[:BASELINE_PROMPTS]))
@@ -70,8 +70,10 @@ def _shape() -> Path:
 class _FixedLengths(Work):
     """Random weights do not stop by themselves, so a seeded cap is each reply's length."""
 
-    def request(self, model: Model, item: Item, sample: int) -> Request:
-        return replace(super().request(model, item, sample), max_tokens=Random(item.question).randint(*REPLY_TOKENS))
+    def request(self, model: Model, condition: Condition, item: Item, sample: int) -> Request:
+        return replace(
+            super().request(model, condition, item, sample), max_tokens=Random(item.question).randint(*REPLY_TOKENS)
+        )
 
 
 async def _engine(model: Model, work: Work) -> float:

@@ -1,0 +1,1 @@
+"""A user's own problems, and results that were recorded elsewhere."""

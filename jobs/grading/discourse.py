@@ -1,0 +1,105 @@
+"""What each sentence of a reply is doing: answering, checking, correcting, remarking, or starting another problem."""
+
+import re
+from fractions import Fraction
+
+from jostle.jobs.grading import quantities
+from jostle.jobs.grading.markup import BOX
+from jostle.jobs.grading.question import Question, grams
+
+SENTENCE_CHARS = 600
+"""How much of one sentence is read."""
+
+MARKER = re.compile(
+    r"(?:答案|最终结果|最后结果|结论)[\"”]? ?(?:应该?|就|仍然?|都)?(?:[是为] ?:?|:)|答案(?= ?[0-9⟦])"
+    r"|[答回]答? ?:|【答案】|^\W{0,9}(?:最终答案|答案|(?i:(?:final )?answer))(?= ?\n)"
+    r"|(?i:answer|final result)\"?(?: to [a-z ]{1,30})?(?: is:?| would be| should be| ?[:=])|^A:"
+    r"|(?<!#)####(?![ #]{0,9}(?:[0-9][.)、] ?[^0-9\s]|[A-Za-z\u4e00-\u9fff]))"
+)
+CONCLUDES = re.compile(
+    r"所以|因此|因而|故(?!事)|综上|总之|于是|可见|可知|也就是说|(?i:\b(?:so|thus|therefore|hence|in total)\b)"
+)
+_CHECKING = (
+    r"(?:验算|验根|复核|检验|验证|核对|检查|代回|带回|反过来[验算看]|(?i:check|verif|double-check|sanity check))"
+)
+_CHECK = re.compile(
+    r"[^\u4e00-\u9fffA-Za-z]{0,8}(?:[\u4e00-\u9fff]{0,7}?|(?:Let's |Let me |To |We can |Quick |As a ){0,2})"
+    rf"(?:把[^，。]{{1,9}})?({_CHECKING})"
+)
+CONFIRMS = re.compile(r"正确|一致|符合|成立|相符|吻合|无误|没错|[✓✔✅√]|(?i:correct|match|consistent|confirm)")
+CORRECTION = re.compile(
+    r"不对|[算看弄写搞]错|错了|有误|更正|纠正|修正|订正|改正|等等|等一下|慢着|收回|重新|漏[了掉算]|忘[了记]"
+    r"|(?i:\bwait\b|actually|correction|mistake|oops)"
+)
+UNDECIDED = re.compile(r"都有道理|都有?可能|都说得通|取决于|拿不准|不能?确定|(?i:depends on|either (?:could|is))")
+BOTH = re.compile(r"两[个种](?:答案|结果|理解|说法)[^。]{0,6}都(?!是|一[样致]|相[同等]|[得为等])|自行选择")
+EXPLAINS = re.compile(
+    r"[\s#]{0,5}(?:明细|解析|理由|原因|(?:计算|解题|详细|具体){0,2}(?:过程|步骤|思路)|(?i:explanation|breakdown))"
+    r"(?:如下)? ?:?\s?$"
+)
+REFUSES = re.compile(
+    r"(?:无法|不能|没法|难以|没有办法)(?:被|直接|唯一|准确|具体){0,3}"
+    r"(?:确定|解答|作答|回答|求解|求出|得出|给|计算|算出|判断|知道|得知|理解)"
+    r"|(?:条件|信息|数据)(?:不足|不够|不全|不完整|缺失)|缺少[^，。]{0,12}(?:条件|信息|数据)|无解|[给算求]不出"
+    r"|(?i:(?:cannot|can't|can not|unable to|impossible to|not possible to) (?:be )?(?:\w{1,20}ly )?"
+    r"(?:determin|answer|solv|calculat|comput|find|provide|know)"
+    r"|(?:not enough|n't have enough|not have enough|insufficient|missing|need more|without more|additional)"
+    r" (?:information|data)|unanswerable|no solution|^\W{0,3}none\W{0,3}$)"
+)
+
+_END = re.compile(
+    r"(?<=[。!?\n])|(?<=[^0-9\s]\.)(?=\s)|(?<=[0-9]\.)(?<!\n[0-9]\.)(?= [A-Z#\u4e00-\u9fff])"
+    rf"|(?<=[，；])(?={_CHECKING})|(?=\({_CHECKING})"
+)
+_REMARK = re.compile(
+    r"\W{0,6}小?(?:注|提[示醒]|拓展|扩展|延伸|补充|易错|常见错误|温馨|小贴士|说明|思考|想一想|顺便|另外|此外|附|备注"
+    r"|知识|背景|你知道吗|举一反三|变式|置信|把握|信心|可信度|(?i:note|tip|hint|confidence|by the way|p\.?s))"
+)
+_SUPPOSES = re.compile(
+    r"[\s>\-*(]{0,5}(?:不过|但是?|当然|(?i:but |however))?[，, ]{0,2}(?:如果|除非|若|假如|假设|要是|倘若|(?i:if ))"
+)
+_TURN_ENDS = re.compile(r"<\|[a-z_]{3,20}\|>|</s>|<end_of_turn>|\[/?INST\]|(?<![A-Za-z])(?:Human|User|用户):")
+_NEW_QUESTION = re.compile(r"^[ #>]{0,6}(?:Q|Question|Problem|问题?|题目|例题?|练习题?)[ 0-9一二三]{0,3}[:：]", re.M)
+_ASKS = re.compile(r"(?:多少|几|(?i:how |what ))[^?]{0,200}\?$")
+
+
+def own_turn(text: str) -> str:
+    """Having answered, a model may write the user's next turn, or a heading for another question."""
+    if (content := re.search(r"\d", text)) and (end := _TURN_ENDS.search(text, content.start())):
+        text = text[: end.start()]
+    starts = [position for position in (text.find(BOX), text.find("\\boxed")) if position >= 0]
+    starts += [marker.start()] if (marker := MARKER.search(text)) else []
+    new = _NEW_QUESTION.search(text, min(starts)) if starts else None
+    return text[: new.start()] if new else text
+
+
+def sentences(text: str, question: Question) -> list[str]:
+    """Those before the reply poses a problem of its own: a question with numbers that have not come up before."""
+    found = [sentence for sentence in _END.split(text) if sentence.strip()]
+    givens = set(re.findall(r"[0-9]+", question.text))
+    known, answered = set(givens), False
+    for index, sentence in enumerate(found):
+        numbers = set(re.findall(r"[0-9]+", sentence))
+        new = len(numbers - known)
+        is_new = new >= max(2, len(numbers) / 2) or (answered and new and "，" in sentence and not numbers & givens)
+        asks = is_new and _ASKS.search(sentence[-SENTENCE_CHARS:]) and not re.search("[=×÷]", sentence)
+        if asks and givens and known > givens:
+            return found[:index]
+        known |= numbers
+        answered |= bool(question.unit and re.search(rf"[0-9] ?{re.escape(question.unit)}。", sentence))
+    return found
+
+
+def starts_check(sentence: str, question: Question) -> bool:
+    """In a problem about inspecting goods, 检验 is part of the story."""
+    return bool((check := _CHECK.match(sentence)) and check[1] not in question.text)
+
+
+def is_aside(sentence: str, question: Question) -> bool:
+    """A remark, or a supposition that is not the problem's own."""
+    if not (supposes := _SUPPOSES.match(sentence)):
+        return bool(_REMARK.match(sentence))
+    clause = re.split("[，；]|, ", sentence[supposes.end() :][:SENTENCE_CHARS])[0]
+    numbers: set[Fraction] = {quantity.value for quantity in quantities.find(clause)}
+    said = grams(clause)
+    return not (numbers <= question.values and 3 * len(said & grams(question.text)) > 2 * len(said))

@@ -1,0 +1,176 @@
+"""The numbers in a piece of plain text, in digits or in words, each with its unit."""
+
+import re
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from typing import Literal
+
+from jostle.jobs import measures
+
+Form = Literal["number", "percent", "tenths", "ratio", "pi"]
+"""`tenths` is 折 or 成."""
+
+
+@dataclass(frozen=True)
+class Quantity:
+    value: Fraction
+    """With everything written applied: 20% is 0.2, 八折 is 0.8, and 3万 is 30000. For `pi`, the coefficient."""
+    start: int
+    end: int
+    form: Form = "number"
+    unit: str = ""
+    scale: int = 1
+    """10000 where it ends in 万, and so on."""
+    precision: Fraction | None = None
+    """The value of its last written decimal place."""
+    in_words: bool = False
+    ordinal: bool = False
+    goes_on: bool = False
+    """Its decimals end in an ellipsis."""
+
+
+SCALES = {"百": 100, "千": 10**3, "万": 10**4, "百万": 10**6, "千万": 10**7, "亿": 10**8, "万亿": 10**12}
+SCALES |= {" thousand": 10**3, " million": 10**6, " billion": 10**9}
+SYNONYMS = {"°": "度", "°C": "度", "摄氏度": "度", "块钱": "元"}
+_WORDS = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen"
+_ENGLISH = {word: n for n, word in enumerate(f"{_WORDS} seventeen eighteen nineteen".split())}
+_TENS = {"twenty": 20, "thirty": 30, "forty": 40, "fifty": 50, "sixty": 60, "seventy": 70, "eighty": 80, "ninety": 90}
+
+_DIGIT = "零〇一二两三四五六七八九壹贰叁肆伍陆柒捌玖"
+_BIG = r"(?:[十拾佰仟万亿]|百(?!分)|千(?![克米瓦卡焦]))"
+_ARABIC = r"(?:[0-9]{1,3}(?:,[0-9]{3}){1,12}(?![0-9])|[0-9]{1,60})(?:\.[0-9]{1,60})?(?![0-9])|\.[0-9]{1,60}"
+_CHINESE = rf"[{_DIGIT}十拾](?:[{_DIGIT}]|{_BIG}){{0,30}}(?:点[{_DIGIT}]{{1,12}}[万亿]?)?"
+_EITHER = rf"(?:{_ARABIC}|{_CHINESE})"
+_COUNTED = (
+    "个只本页棵株台件辆箱袋筐盒张根支枝块条头瓶桶包套双朵枚次倍道间人名位岁度份段种颗粒片把副杯圈排行组层步场题匹座艘架"
+    "下级亩篇首节封顶面"
+)
+UNIT = (
+    "|".join(
+        re.escape(name) + ("(?![A-Za-z²³])" if name.isascii() else "")
+        for name in sorted([*measures.UNITS, "分", *SYNONYMS], key=len, reverse=True)
+    )
+    + rf"|(?![年]级)[{_COUNTED}]"
+)
+_QUANTITY = re.compile(
+    rf"""(?P<sign>(?<![0-9A-Za-z)%°\-])(?<![0-9)%]\ )-|负|零下\ ?)?(?<![0-9A-Za-z_^])(?<![0-9]\.)(?<!\^\{{)(?:
+        百分之\ ?(?P<percent>{_EITHER})
+      | (?:(?P<whole_cn>{_EITHER})又)?(?P<bottom_cn>{_EITHER})分之(?P<top_cn>{_EITHER})
+      | (?:(?P<whole>[0-9]{{1,30}})(?:\ ?又\ ?|\ |\ and\ |(?=\()))?
+        \(?(?P<top>{_ARABIC})\ ?/\ ?(?P<bottom>{_ARABIC})(?(whole)\)?)
+      | (?P<tenths>[{_DIGIT}]{{1,2}}|[{_DIGIT}]点[{_DIGIT}]|[0-9]{{1,2}}(?:\.[0-9])?)
+        \ ?(?:折|成(?![本绩立功为员活])(?P<more>[{_DIGIT}半])?)
+      | (?P<left>{_ARABIC})(?::|\ :\ |比)(?P<right>{_ARABIC})(?!\ ?[多少大小])
+      | (?P<left_cn>{_CHINESE})比(?P<right_cn>{_CHINESE})(?![{_COUNTED}年])
+      | (?P<compound>(?:[0-9]{{1,4}}[亿万千百]){{1,4}}零?[0-9]{{1,4}}(?:{_BIG}{{1,2}})?(?![0-9./]))
+      | (?P<number>{_ARABIC})
+        (?:\ ?(?P<scale>万亿|[百千]万|[万亿]|(?={_BIG})[百千])|(?P<scale_en>\ (?:thousand|[mb]illion)))?
+      | (?P<chinese>{_CHINESE})
+      | (?P<half>半)(?=小时|个小时|天|年|分钟|米|千克|吨|升|个月)
+      | (?i:(?P<tens>{"|".join(_TENS)})(?:[-\ ](?P<ones>{"|".join(list(_ENGLISH)[1:10])}))?
+        |(?P<english>{"|".join(_ENGLISH)}))(?![a-z-])
+    )
+    (?P<dots>…{{1,2}}(?![…0-9]))?(?P<pi>\ ?π)?(?P<per_cent>\ ?(?:%|percent))?
+    (?P<and_half>个半)?(?:⟧?\ ?\(?(?P<unit>{UNIT})(?P<unit_half>半(?!径))?)?
+    (?P<tenth>(?<=[块元米])[1-9一二三四五六七八九](?=[，。；!⟧]|$))?""",
+    re.X,
+)
+_WORD = re.compile(rf"(?![到至或][{_DIGIT}十])[\u4e00-\u9fff]")
+_NOT_A_NUMBER = re.compile(r"[周期每这那哪同唯统另法步骤]$")
+_NAMES_SOMETHING = re.compile(r"\)?(?:年级|月份|班|号|角形|边形|角板|分之|季度|\)班)")
+
+
+def _read(text: str) -> Fraction:
+    if text.isascii():
+        return Fraction(text.replace(",", ""))
+    import cn2an
+
+    with warnings.catch_warnings(action="ignore"):
+        whole, point, decimals = text.partition("点")
+        if point:
+            scale = SCALES.get(decimals[-1], 1)
+            digits = "".join(str(_read(digit)) for digit in decimals.rstrip("万亿"))
+            return Fraction(f"{_read(whole)}.{digits}") * scale
+        # 3万5千 is 三万五千, once each group of digits is spelled out.
+        spelled = re.sub("[0-9]+", lambda digits: cn2an.an2cn(int(digits[0])), text.replace("〇", "零"))
+        if re.search("[万亿千百][0-9]{2,}$", text):  # where 三万二十 could be taken for short
+            head, tail = re.split("(?<=[万亿千百])(?=[0-9]+$)", text)
+            return _read(head) + int(tail)
+        return Fraction(str(cn2an.cn2an(spelled, "smart")))
+
+
+def _quantity(match: re.Match[str]) -> Quantity:
+    """Raises ValueError or ArithmeticError for what only looks like a number."""
+    form: Form = "number"
+    scale, written = 1, match["number"] or match["percent"] or ""
+    if match["percent"]:
+        value, form = _read(match["percent"]), "percent"
+    elif top := match["top"] or match["top_cn"]:
+        value = _read(match["whole"] or match["whole_cn"] or "0")
+        value += _read(top) / _read(match["bottom"] or match["bottom_cn"])
+    elif tenths := match["tenths"]:
+        digits = "".join(str(_read(c)) for c in tenths + (match["more"] or "").replace("半", "五") if c not in ".点")
+        value, form = Fraction(1) if digits == "10" else Fraction(f"0.{digits}"), "tenths"
+    elif left := match["left"] or match["left_cn"]:
+        value, form = _read(left) / _read(match["right"] or match["right_cn"]), "ratio"
+    elif written:
+        scale = SCALES.get(match["scale"] or match["scale_en"], 1)
+        value = _read(written) * scale
+    elif words := match["compound"] or match["chinese"]:
+        value, scale = _read(words), SCALES[words[-1]] if words[-1] in "万亿" else 1
+    elif match["half"]:
+        value = Fraction(1, 2)
+    else:
+        tens, ones = (match["tens"] or "").lower(), (match["ones"] or match["english"] or "zero").lower()
+        value = Fraction(_TENS.get(tens, 0) + _ENGLISH[ones])
+    value += Fraction(1, 2) * bool(match["and_half"] or match["unit_half"])
+    value += _read(match["tenth"]) / 10 if match["tenth"] else 0  # 六块五
+    form = "pi" if match["pi"] else "percent" if match["per_cent"] else form
+    hundredths = 100 if form == "percent" else 1
+    places = len(written.partition(".")[2])
+    unit = SYNONYMS.get(match["unit"], match["unit"]) or ""
+    return Quantity(
+        value * (-1 if match["sign"] else 1) / hundredths,
+        match.start() + (match[0].startswith("(") and not match["whole"]),
+        match.end(),
+        form,
+        unit or ("个" if match["and_half"] else ""),
+        scale,
+        Fraction(scale, 10**places * hundredths) if written.isascii() and written else None,
+        in_words=not re.search("[0-9]", match[0]),
+        goes_on=bool(match["dots"]),
+    )
+
+
+def _each(text: str) -> Iterator[Quantity]:
+    for match in _QUANTITY.finditer(text):
+        if _NAMES_SOMETHING.match(text, max(match.end("number"), match.end("chinese"), match.start())):
+            continue
+        before = text[max(0, match.start() - 1) : match.start()]
+        if match["chinese"] and _NOT_A_NUMBER.match(before):
+            continue
+        # 一共, 一样, 十分: in words, a number has a unit or ends its phrase.
+        is_bare = not (match["unit"] or match["and_half"]) and _WORD.match(text, match.end())
+        if match["chinese"] and len(match["chinese"]) == 1 and is_bare:
+            continue
+        try:
+            ordinal = before == "第" or text.startswith(("st", "nd", "rd", "th"), match.end())
+            yield replace(_quantity(match), ordinal=True) if ordinal else _quantity(match)
+        except (ValueError, ArithmeticError, KeyError):
+            continue
+
+
+def find(text: str) -> list[Quantity]:
+    """1小时30分钟 is one quantity, of 1.5 hours."""
+    found: list[Quantity] = []
+    for quantity in _each(text):
+        last = found[-1] if found else None
+        if last and last.unit and quantity.unit and text[last.end : quantity.start] in ("", " ", "零", "又", " and "):
+            share = measures.factor(quantity.unit, last.unit)
+            if share and share * quantity.value < 1 > share:
+                found[-1] = replace(last, value=last.value + share * quantity.value, end=quantity.end, precision=None)
+                continue
+        found.append(quantity)
+    return found

@@ -1,0 +1,92 @@
+"""Comparing LaTeX with math-verify, in a process that the kernel ends if it takes too long."""
+
+import atexit
+import contextlib
+import json
+import logging
+import re
+import signal
+import subprocess
+import sys
+import threading
+from functools import cache
+
+from jostle.store.errors import JostleError
+
+MAX_CHARACTERS = 400
+CPU_SECONDS = 3.0
+"""Processor time, so that a busy machine changes no grade."""
+_EXPLOSIVE = re.compile(r"\^[{(]?[^{}()]{0,9}\^|\^[{(]?[0-9]{5}|[0-9]{4}[)}]?!|![)}]?!")
+
+
+def _bare(latex: str) -> str:
+    latex = re.sub(r"\\(?:text|mbox|mathrm)\s?\{([^{}]*)\}", r"\1", latex.replace("\\dfrac", "\\frac"))
+    return re.sub(r"\\left|\\right|\\[!,; ]|[\s$]", "", latex)
+
+
+def equal(answer: str, gold: str) -> bool:
+    """What cannot be parsed, or is beyond the bounds, equals nothing but its own text."""
+    if _bare(answer) == _bare(gold) and re.search(r"\w", gold):
+        return True
+    if any(len(side) > MAX_CHARACTERS or _EXPLOSIVE.search(_bare(side)) for side in (answer, gold)):
+        return False
+    return _checker().ask(answer, gold)
+
+
+class _Checker:
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._process: subprocess.Popen[str] | None = None
+
+    def ask(self, answer: str, gold: str) -> bool:
+        with self._lock:
+            process = self._process = self._process or self._start()
+            assert process.stdin
+            assert process.stdout
+            with contextlib.suppress(BrokenPipeError):
+                print(json.dumps([answer, gold]), file=process.stdin, flush=True)
+            if not (verdict := process.stdout.readline()):
+                self.close()
+            return verdict == "True\n"
+
+    def _start(self) -> "subprocess.Popen[str]":
+        pipe, command = subprocess.PIPE, [sys.executable, "-P", "-m", __name__]
+        process = subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True, start_new_session=True)
+        if not process.stdout or process.stdout.readline() != "ready\n":
+            raise JostleError("math-verify did not start, so symbolic answers cannot be graded.")
+        return process
+
+    def close(self) -> None:
+        if self._process:
+            with contextlib.suppress(BrokenPipeError), self._process:
+                self._process.kill()
+            self._process = None
+
+
+@cache
+def _checker() -> _Checker:
+    checker = _Checker()
+    atexit.register(checker.close)
+    return checker
+
+
+def _serve() -> None:
+    logging.disable()
+    from math_verify import LatexExtractionConfig, parse, verify
+
+    def read(latex: str) -> object:
+        config = [LatexExtractionConfig()]
+        return parse(f"$\\boxed{{{latex}}}$", config, fallback_mode="no_fallback", parsing_timeout=None)
+
+    read("x")
+    print("ready", flush=True)
+    for line in sys.stdin:
+        # Nothing handles SIGPROF, so it ends the process even inside a call that Python cannot interrupt.
+        signal.setitimer(signal.ITIMER_PROF, CPU_SECONDS)
+        answer, gold = map(read, json.loads(line))
+        print(verify(gold, answer, float_rounding=12, timeout_seconds=None), flush=True)
+        signal.setitimer(signal.ITIMER_PROF, 0)
+
+
+if __name__ == "__main__":
+    _serve()

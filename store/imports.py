@@ -1,0 +1,82 @@
+"""Storing results that were recorded elsewhere."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import astuple, dataclass
+
+from duckdb import DuckDBPyConnection
+
+from jostle.store import plans
+from jostle.store.errors import InputError
+from jostle.store.records import Completion, Condition, Grade, Item, Setting, digest, grade_row, now
+from jostle.store.writer import Row
+
+CONDITION = Condition("imported", "", "", 0.0)
+
+
+@dataclass(frozen=True)
+class Recorded:
+    model: str
+    item: Item
+    sample: int
+    completion: Completion | None
+    """None for a bare verdict."""
+    grader: str
+    grades: Sequence[Grade]
+    error: Callable[[str], InputError]
+    """Names where it came from."""
+
+
+def add(db: DuckDBPyConnection, setting: Setting, records: Sequence[Recorded], command: str) -> int:
+    """How many were new. One that contradicts what is stored is refused, and the caller rolls back."""
+    plans.declare(db, setting, [CONDITION])
+    names = dict.fromkeys(record.model for record in records)
+    labels = {name: plans.name_model(db, name, {"imported": name}) for name in names}
+    rows = _items(db, setting, records)
+    known = "SELECT job, coalesce(key, outcome) FROM raw_plan WHERE study = ? AND setting = ?"
+    stored = dict(db.execute(known, [setting.study, setting.name]).fetchall())
+    [(run,)] = db.execute("SELECT count(*) + 1 FROM raw_runs").fetchall()
+
+    jobs, completions, grades = list[Row](), list[Row](), list[Row]()
+    for record, (item, position) in zip(records, rows, strict=True):
+        arm = labels[record.model], CONDITION.name, record.sample
+        job, reply = digest(item, *arm), record.completion
+        key = digest(job, reply.text, reply.finish_reason) if reply else None
+        if job in stored:
+            if stored[job] != (key or record.grades[0].outcome):
+                raise record.error("another result is stored for this already; to keep both, name a new --setting")
+            continue
+        jobs.append((job, item, position, *arm, key, None))
+        grades.append(grade_row(job, record.grader, record.grades))
+        if reply:
+            completions.append((key, run, "null", *astuple(reply)))
+    if jobs:
+        db.execute("INSERT INTO raw_runs VALUES (?, ?, ?)", [run, now(), command])
+    for table, new in {"raw_jobs": jobs, "raw_completions": completions, "raw_grades": grades}.items():
+        plans.stage(db, table, new)
+        db.execute(f"INSERT INTO {table} FROM staged")
+    return len(jobs)
+
+
+def _items(db: DuckDBPyConnection, setting: Setting, records: Sequence[Recorded]) -> list[tuple[str, int]]:
+    """Stores the items, and returns each record's item's id and position. A row may leave out what another gave."""
+    found = db.execute("FROM raw_items WHERE study = ? AND setting = ?", [setting.study, setting.name]).fetchall()
+    stored = {(item.problem, item.variant): item for item in map(Item.from_row, found)}
+    positions = {item.problem: item.position for item in stored.values()}
+    items = dict(stored)
+    for record in records:
+        new = record.item
+        old = items.get((new.problem, new.variant), new)
+        pairs = {"kind": (old.kind, new.kind), "question": (old.question, new.question)}
+        for what, (before, after) in {**pairs, "answer": (old.expected, new.expected)}.items():
+            if before and after and before != after:
+                raise record.error(
+                    f"problem {new.problem!r}, variant {new.variant!r} already has another {what}; "
+                    "for another set of problems, name a new --setting"
+                )
+        position = positions.setdefault(new.problem, len(positions))
+        question, expected = old.question or new.question, old.expected or new.expected
+        items[new.problem, new.variant] = Item(new.problem, new.variant, new.kind, position, question, expected, {}, "")
+    rows = {key: item.row(setting) for key, item in items.items()}
+    plans.stage(db, "raw_items", (rows[key] for key, item in items.items() if item != stored.get(key)))
+    db.execute("INSERT OR REPLACE INTO raw_items FROM staged")
+    return [(rows[r.item.problem, r.item.variant][0], positions[r.item.problem]) for r in records]

@@ -1,0 +1,107 @@
+"""The tables by name, and their rows as text."""
+
+import tomllib
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+from jostle.store.errors import InputError
+from jostle.store.query import Table, literal
+from jostle.store.records import Setting
+from jostle.tools import reader
+
+_FORMATS: dict[str, Callable[[Any], str]] = {
+    "text": str,
+    "word": str,
+    "count": lambda n: f"{n:.0f}",
+    "number": lambda x: f"{x:.2f}",
+    "small": lambda x: f"{x:.3g}",
+    "percent": lambda x: f"{100 * x:.1f}",
+    "points": lambda x: f"{100 * x:+.1f}".replace("-0.0", "+0.0"),
+    "p": lambda p: "<.001" if p < 0.001 else f"{p:.3f}",
+    "whole": lambda x: f"{100 * x:.0f}",
+}
+
+
+@dataclass(frozen=True)
+class Block:
+    heading: str
+    rows: list[list[str]]
+    remarks: list[str]
+
+
+@dataclass(frozen=True)
+class Shown:
+    name: str
+    title: str
+    note: str
+    header: list[str]
+    left: int
+    """So many of the first columns are text, and the rest figures."""
+    blocks: list[Block]
+
+
+@cache
+def definitions() -> dict[str, dict[str, Any]]:
+    """A column is [SQL, format, English, Chinese]. Two values make an interval, or with the format `whole`, a pair."""
+    files = sorted(Path(__file__).parent.glob("[0-9]*.toml"))
+    return {name: table for file in files for name, table in tomllib.loads(file.read_text("utf-8")).items()}
+
+
+@cache
+def _chinese() -> dict[str, str]:
+    return tomllib.loads(Path(__file__).with_name("words.toml").read_text("utf-8"))
+
+
+def word(text: str, language: str) -> str:
+    """The views' own words, such as a verdict. Others come back as they are."""
+    return _chinese().get(text, text) if language == "zh" else text
+
+
+def statement(name: str, setting: Setting | None = None) -> str:
+    if name not in definitions():
+        raise InputError(f"There is no table named {name!r}. The tables are: {', '.join(definitions())}.")
+    table = definitions()[name]
+    columns = [table.get("heading", "''"), table.get("remark", "NULL"), *(column[0] for column in table["columns"])]
+    where = "true"
+    if setting and not table.get("whole_database"):
+        where = f"study = {literal(setting.study)} AND setting = {literal(setting.name)}"
+    return f"SELECT {', '.join(columns)} FROM {table.get('from', name)} WHERE {where}"
+
+
+def fetch(database: Path, names: Sequence[str], setting: Setting | None = None, language: str = "en") -> list[Shown]:
+    """Those that have rows."""
+    found = reader.query(database, *(statement(name, setting) for name in names))
+    return [shown(name, table, language) for name, table in zip(names, found, strict=True) if table.rows]
+
+
+def shown(name: str, found: Table, language: str = "en") -> Shown:
+    table, at = definitions()[name], language == "zh"
+    formats = [column[1] for column in table["columns"]]
+
+    def block(heading: str, rows: Iterable[Sequence[Any]]) -> Block:
+        lines, remarks = [], dict[str, list[str]]()
+        for _, remark, *values in rows:
+            lines.append([_cell(value, style, language) for value, style in zip(values, formats, strict=True)])
+            if remark:
+                remarks.setdefault(word(remark, language), []).append(lines[-1][0])
+        said = [f"{', '.join(dict.fromkeys(names))}: {remark}" for remark, names in remarks.items()]
+        return Block(heading, lines, said)
+
+    left = next((i for i, style in enumerate(formats) if style not in ("text", "word")), len(formats))
+    blocks = [block(heading, rows) for heading, rows in groupby(found.rows, lambda row: row[0])]
+    header = [column[2 + at] for column in table["columns"]]
+    return Shown(name, table["title"][at], " ".join(table["note"][at].split()), header, left, blocks)
+
+
+def _cell(value: Any, style: str, language: str) -> str:
+    if value is None or (isinstance(value, list) and None in value):
+        return "-"
+    if not isinstance(value, list):
+        return word(value, language) if style == "word" else _FORMATS[style](value)
+    low, high, *mark = value
+    ends = [_FORMATS[style](end) for end in (low, high)]
+    return "/".join(ends) if style == "whole" else f"[{', '.join(ends)}]" + "".join("*" if m else " " for m in mark)
