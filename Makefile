@@ -20,7 +20,7 @@ bench: $(VENV)/.ready
 	@$(JOSTLE) bench $(ARGS)
 
 test: $(VENV)/.ready-dev
-	$(VENV)/bin/pytest $(ARGS)
+	$(VENV)/bin/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 lint: $(VENV)/.ready-dev
 	$(VENV)/bin/ruff check .

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import AbstractAsyncContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from jostle.engine.budget import Budget
@@ -60,3 +60,5 @@ class Model:
     local: bool
     """Local models share the machine's cores, so they take turns."""
     open: Callable[[Session], AbstractAsyncContextManager[Backend]]
+    facts: Mapping[str, object] = field(default_factory=dict)
+    """For the `models` view. None of them changes a reply."""

@@ -20,10 +20,24 @@ class _Table(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
 
+class Published(_Table):
+    score: float = Field(gt=1, le=100)
+    """In percent."""
+    source: str = Field(min_length=1)
+    note: str | None = None
+    """On how the published model or method differs."""
+
+
 class _Spec(_Table):
     max_tokens: int = Field(default=1024, ge=1, le=10**6)
     note: str | None = None
     """Said at the end of each run."""
+    gsm8k: Published | None = None
+    parameters: PositiveFloat | None = None
+    """In billions. A GGUF file says it itself."""
+
+    def facts(self) -> dict[str, Any]:
+        return self.model_dump(include={"gsm8k", "parameters"}, exclude_none=True)
 
 
 class LocalSpec(_Spec):

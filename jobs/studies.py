@@ -10,7 +10,13 @@ if TYPE_CHECKING:
     from jostle.engine.scheduler import Grader
     from jostle.jobs.study import Study
 
-_WHERE = {"perturb": "perturb.study:STUDY", "custom": "custom.study:STUDY"}
+_WHERE = {
+    "perturb": "perturb.study:STUDY",
+    "sampling": "perturb.appendices:SAMPLING",
+    "bilingual": "perturb.appendices:BILINGUAL",
+    "gsm8k": "gsm8k.study:STUDY",
+    "custom": "custom.study:STUDY",
+}
 VIEWS = sorted(Path(__file__).parent.glob("*/*.sql"))
 
 

@@ -9,7 +9,7 @@ from jostle.engine.backend import Model
 from jostle.engine.scheduler import Grader, Lane
 from jostle.engine.versions import Choice, Versions
 from jostle.jobs import prompting
-from jostle.store import plans
+from jostle.store import notes, plans
 from jostle.store.plans import Plan
 from jostle.store.records import Condition, Item, Part, Request, Setting
 from jostle.store.store import Store
@@ -46,4 +46,6 @@ async def enrol(store: Store, model: Model, choice: Choice | None) -> tuple[Mode
     versions = await Versions.load(store, model.identity, choice)
     model = replace(model, identity=versions.identity(versions.current))
     identity = {**model.identity, "max_tokens": model.max_tokens}
-    return model, versions, await store.writer.transact(lambda db: plans.name_model(db, model.name, identity))
+    label = await store.writer.transact(lambda db: plans.name_model(db, model.name, identity))
+    await store.writer.transact(lambda db: notes.put(db, "model", label, {"local": model.local, **model.facts}))
+    return model, versions, label

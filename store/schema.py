@@ -80,7 +80,12 @@ def open_for_writing(path: Path, views: Sequence[Path]) -> duckdb.DuckDBPyConnec
 
 def _upgrade(db: duckdb.DuckDBPyConnection, found: int, views: Sequence[Path]) -> None:
     """Each step ends in a checkpoint: a schema change left in the write-ahead log can make a file unreadable."""
-    for number, migration in enumerate(MIGRATIONS[found:], found + 1):
+    migrate(db, found, len(MIGRATIONS))
+    _install(db, views)
+
+
+def migrate(db: duckdb.DuckDBPyConnection, found: int, target: int) -> None:
+    for number, migration in enumerate(MIGRATIONS[found:target], found + 1):
         db.begin()
         db.execute("CREATE TABLE IF NOT EXISTS raw_schema (version INTEGER, applied_at TIMESTAMP)")
         db.execute("CREATE TABLE IF NOT EXISTS raw_views (digest VARCHAR)")
@@ -88,6 +93,9 @@ def _upgrade(db: duckdb.DuckDBPyConnection, found: int, views: Sequence[Path]) -
         db.execute("INSERT INTO raw_schema VALUES (?, ?)", [number, now()])
         db.commit()
         db.execute("CHECKPOINT")
+
+
+def _install(db: duckdb.DuckDBPyConnection, views: Sequence[Path]) -> None:
     scripts = _scripts(views)
     db.begin()
     for script in scripts:

@@ -1,3 +1,4 @@
+import contextlib
 import os
 
 import pytest
@@ -13,14 +14,17 @@ from jostle.tools import config
 from provider import Provider
 from support import Shell
 
+# Tests run two at a time, and a llama.cpp thread that spins while it waits would starve the other.
+os.environ["OMP_WAIT_POLICY"] = "PASSIVE"
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=150, database=None)
 settings.load_profile("seeded")
 
 
-def pytest_collection_finish(session):
-    """Fetches the model where the user can see what the wait is for."""
-    if not session.config.option.collectonly and any("smol" in item.fixturenames for item in session.items):
-        with session.config.pluginmanager.getplugin("capturemanager").global_and_fixture_disabled():
+def pytest_sessionstart(session):
+    """Fetches the model once, where the user can see what the wait is for."""
+    if not hasattr(session.config, "workerinput") and not session.config.option.collectonly:
+        with contextlib.suppress(weights.Unavailable):  # the tests that need it will say so
             _locate_smol()
 
 
@@ -55,8 +59,9 @@ def jostle(tmp_path):
     shell = Shell(tmp_path)
     yield shell
     for process in shell.started:
-        with process:
-            process.kill()
+        process.kill()
+        if process.returncode is None:
+            process.communicate()
 
 
 @pytest.fixture(autouse=True)

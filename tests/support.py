@@ -1,10 +1,11 @@
 """Scripted models, and ways to drive the product from a test."""
 
 import contextlib
-import json
+import multiprocessing
 import os
 import subprocess
 import sys
+import tempfile
 import time
 from decimal import Decimal
 from pathlib import Path
@@ -18,8 +19,10 @@ from jostle.engine.backend import Model
 from jostle.engine.budget import Budget
 from jostle.jobs.grading.grader import GRADER
 from jostle.jobs.work import Work
+from jostle.store.errors import InputError
 from jostle.store.query import select
 from jostle.store.records import Completion, Condition, Expected, Item, Part, Setting, now
+from jostle.tools import cli, reader
 
 ROOT = Path(__file__).parent.parent
 JOSTLE = Path(sys.executable).with_name("jostle")
@@ -85,7 +88,7 @@ def until(condition, seconds=120):
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, "gave up waiting"
-        time.sleep(0.05)
+        time.sleep(0.1)
     return value
 
 
@@ -103,6 +106,42 @@ def is_gone(process):
         return process.status() == psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return True
+
+
+_FORKS = multiprocessing.get_context("forkserver")
+_FORKS.set_forkserver_preload(
+    [f"jostle.{name}" for name in ("tools.cli", "tools.run", "tools.plan", "tools.files", "jobs.perturb.study")]
+    + ["pytest", "openpyxl"]
+)
+
+
+def _command(command, folder, environment, streams):
+    os.chdir(folder)
+    os.environ.clear()
+    os.environ.update(environment)
+    for number, stream in enumerate(streams):
+        os.dup2(os.open(stream, os.O_RDWR), number)
+    sys.argv, sys.stdin = command, os.fdopen(0, encoding="utf-8")
+    cli.main()
+
+
+class Forked:
+    """The command in a process of its own, forked from one that has the libraries loaded, which saves seconds."""
+
+    def __init__(self, shell, args, typed):
+        self.returncode = None
+        self.args, self._folder = args, Path(tempfile.mkdtemp(dir=shell.folder.parent))
+        streams = [self._folder / name for name in ("in", "out", "err")]
+        for stream, text in zip(streams, (typed, "", ""), strict=True):
+            stream.write_text(text, "utf-8")
+        self._process = _FORKS.Process(target=_command, args=(args, shell.folder, shell.env, streams))
+        self._process.start()
+        self.pid, self.kill, self.terminate = self._process.pid, self._process.kill, self._process.terminate
+
+    def communicate(self, timeout=None):
+        self._process.join(timeout)
+        self.returncode = self._process.exitcode
+        return [(self._folder / name).read_text("utf-8") for name in ("out", "err")]
 
 
 class Shell:
@@ -135,11 +174,15 @@ class Shell:
         assert status is None or process.returncode == status, err
         return subprocess.CompletedProcess(process.args, process.returncode, out, err)
 
-    def __call__(self, *arguments, status=0):
-        return self.finish(self.start(*arguments), status)
+    def fork(self, *arguments, typed=""):
+        self.started.append(Forked(self, ["jostle", *map(str, arguments)], typed))
+        return self.started[-1]
 
-    def sql(self, statement, *arguments):
-        return json.loads(self("sql", statement, "--format", "json", *arguments).stdout)
+    def __call__(self, *arguments, status=0, typed=""):
+        return self.finish(self.fork(*arguments, typed=typed), status)
+
+    def sql(self, statement, database="jostle.duckdb"):
+        return reader.query(self.folder / database, statement)[0].dicts()
 
     def configure(self, **models):
         """Writes jostle.toml. Values are TOML."""
@@ -148,5 +191,7 @@ class Shell:
 
     def done(self):
         """How many jobs are done, or 0 before there is a database."""
-        reply = self("sql", "SELECT count(*) AS n FROM results", "--format", "json", status=None)
-        return json.loads(reply.stdout)[0]["n"] if reply.returncode == 0 else 0
+        try:
+            return self.sql("SELECT count(*) AS n FROM raw_grades")[0]["n"]
+        except InputError:
+            return 0

@@ -3,6 +3,7 @@
 import io
 import math
 import os
+import re
 import shlex
 import signal
 import sys
@@ -200,12 +201,17 @@ def import_(
     setting: Annotated[str, Option(help="Names the set of problems. Files with one name are pooled.")] = "imported",
     seed: Seed = 0,
     db: Database = DATABASE,
+    config: Config = None,
 ) -> None:
-    """Store results that were recorded elsewhere, and print the paired table."""
+    """Store results that were recorded elsewhere, or restore a bundle."""
     from jostle.store.records import Setting
-    from jostle.tools import files
+    from jostle.tools import bundle, files
+    from jostle.tools.config import hypotheses
 
-    files.import_rows(file, Setting("imported", f"{setting} seed={seed}", seed), db, _command())
+    if bundle.is_bundle(file):
+        bundle.restore(file, db, _command())
+    else:
+        files.import_rows(file, Setting("imported", f"{setting} seed={seed}", seed), hypotheses(config), db, _command())
 
 
 @app.command()
@@ -215,12 +221,60 @@ def export(
     style: Annotated[
         Literal["jsonl", "csv", "parquet"] | None, Option("--format", help="[default: by the file's name, or jsonl]")
     ] = None,
+    as_bundle: Annotated[bool, Option("--bundle", help="All that a paper must publish, as one zip file.")] = False,
     db: Database = DATABASE,
 ) -> None:
-    """Write a view for other programs."""
-    from jostle.tools import export
+    """Write a view for other programs, or the whole study for publication."""
+    from jostle.tools import bundle, export
 
-    export.export(db, view, out, style)
+    if as_bundle:  # in `--bundle FILE`, the argument is the file
+        bundle.write(db, out or Path("jostle-bundle.zip" if view == "results" else view))
+    else:
+        export.export(db, view, out, style)
+
+
+@app.command()
+def show(
+    tables: Annotated[
+        list[str] | None, Argument(help="Such as hypotheses, clauses or by_size.  [default: all]")
+    ] = None,
+    db: Database = DATABASE,
+) -> None:
+    """Print tables of results."""
+    from jostle.tools.tables import catalogue, text
+
+    print(text.plain(catalogue.fetch(db, tables or list(catalogue.definitions()))) or "There is nothing to show yet.")
+
+
+@app.command()
+def label(
+    task: Annotated[Literal["audit", "code"], Argument(help="Audit the grader, or code the errors.")],
+    coder: Annotated[str, Option(help="Your name. Nobody else's labels are shown.")],
+    out: Annotated[Path | None, Option(dir_okay=False, help="Write an .xlsx or .csv sheet to fill in.")] = None,
+    sheet: Annotated[Path | None, Option("--from", help="Take in a sheet that is filled in.")] = None,
+    count: Annotated[int, Option(min=1, help="How many errors to code.")] = 100,
+    suggest: Annotated[bool, Option("--suggest", help="Show the rule's code. It inflates agreement.")] = False,
+    by_model: Annotated[bool, Option("--by-model", help="The coder is a model, and passes no gate.")] = False,
+    db: Database = DATABASE,
+) -> None:
+    """Label replies in the terminal, or through a spreadsheet. It resumes where you stopped."""
+    from jostle.tools.label import media, tasks
+    from jostle.tools.tables import catalogue, text
+
+    if not re.fullmatch(r"\w[\w .-]{0,39}", coder := coder.strip()) or coder.lower() == "rule":
+        raise InputError("--coder takes a name of up to 40 letters or digits, other than `rule`.")
+    if out and sheet:
+        raise InputError("Give --out or --from, not both.")
+    who = tasks.Coder(task, coder, by_model, db, _command())
+    if out:
+        media.write_sheet(who, who.cases(count), out, suggest=suggest and task == "code")
+        return
+    if sheet:
+        media.read_sheet(who, who.cases(None), sheet)
+    else:
+        media.converse(who, who.cases(count), suggest=suggest and task == "code")
+    if all(case.label for case in who.cases(count)):  # earlier, the tally would give the grades away
+        print(text.plain(catalogue.fetch(db, ["gates" if task == "audit" else "agreement"])))
 
 
 @app.command()

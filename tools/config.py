@@ -11,6 +11,7 @@ import dotenv
 from pydantic import BaseModel, ConfigDict
 
 from jostle.engine.catalogue import BUILT_IN, ApiSpec, LocalSpec, Spec
+from jostle.jobs.perturb.hypotheses import Hypotheses
 from jostle.jobs.reading.text import read_text, read_toml, validated
 from jostle.store.errors import InputError
 
@@ -21,24 +22,35 @@ class _File(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     models: dict[str, dict[str, Any]] = {}
+    hypotheses: Hypotheses = Hypotheses()
+
+
+def _read(path: Path | None) -> _File:
+    file = path or DEFAULT
+    return validated(_File, read_toml(file), str(file)) if path or file.exists() else _File()
+
+
+def hypotheses(path: Path | None) -> Hypotheses:
+    return _read(path).hypotheses
 
 
 def catalogue(path: Path | None) -> dict[str, Spec]:
     """A relative `gguf` is relative to the configuration file."""
     entries = read_toml(BUILT_IN)["models"]
     file = path or DEFAULT
-    if path or file.exists():
-        for name, fields in validated(_File, read_toml(file), str(file)).models.items():
-            if "#" in name or "," in name:
-                raise InputError(f"{file}: the model name {name!r} may not hold a comma or #")
-            if fields and all(isinstance(v, dict) and key not in ApiSpec.model_fields for key, v in fields.items()):
-                raise InputError(f'{file}: models.{name} holds a table. Quote a name with a dot: [models."qwen1.5b"]')
-            if isinstance(fields.get("gguf"), str):
-                fields["gguf"] = file.parent / Path(fields["gguf"]).expanduser()
-            entry = entries.setdefault(name, {})
-            if any(fields.get(key, entry.get(key)) != entry.get(key) for key in ("model", "thinking")):
-                entry.pop("price", None)  # it was another model's
-            entry |= fields
+    for name, fields in _read(path).models.items():
+        if "#" in name or "," in name:
+            raise InputError(f"{file}: the model name {name!r} may not hold a comma or #")
+        if fields and all(isinstance(v, dict) and key not in ApiSpec.model_fields for key, v in fields.items()):
+            raise InputError(f'{file}: models.{name} holds a table. Quote a name with a dot: [models."qwen1.5b"]')
+        if isinstance(fields.get("gguf"), str):
+            fields["gguf"] = file.parent / Path(fields["gguf"]).expanduser()
+        entry = entries.setdefault(name, {})
+        if any(fields.get(key, entry.get(key)) != entry.get(key) for key in ("model", "thinking")):
+            entry.pop("price", None)  # it was another model's
+        if any(fields.get(key, entry.get(key)) != entry.get(key) for key in ("model", "thinking", "repo")):
+            entry.pop("gsm8k", None)
+        entry |= fields
     return {name: _spec(fields, f"{file}: models.{name}") for name, fields in entries.items()}
 
 

@@ -30,18 +30,26 @@ def export(database: Path, view: str, out: Path | None, style: str | None) -> No
     [views] = reader.query(database, "SELECT view_name FROM duckdb_views() WHERE NOT internal ORDER BY 1")
     if view not in (names := [name for (name,) in views.rows if not name.startswith("raw_")]):
         raise InputError(f"There is no view named {view!r}. The views are: {', '.join(names)}.")
-    described, table = reader.query(database, f'DESCRIBE "{view}"', f'FROM "{view}" ORDER BY ALL')
-    types = {name: type_ for name, type_, *_ in described.rows}
+    described, table = reader.query(database, *statements(view))
+    columns = types(described)
     if not out:
         mark = "" if sys.stdout.isatty() else "\ufeff"  # by which Excel knows UTF-8
-        sys.stdout.write(mark + as_csv(table, not mark) if style == "csv" else as_jsonl(table, types).decode())
+        sys.stdout.write(mark + as_csv(table, not mark) if style == "csv" else as_jsonl(table, columns).decode())
         return
     with replacing(out, database) as draft:
         if style == "parquet":
-            _parquet(table, types, draft)
+            _parquet(table, columns, draft)
         else:
-            draft.write_bytes(as_csv(table).encode("utf-8-sig") if style == "csv" else as_jsonl(table, types))
+            draft.write_bytes(as_csv(table).encode("utf-8-sig") if style == "csv" else as_jsonl(table, columns))
     say(f"Wrote {len(table.rows)} rows to {out}.")
+
+
+def statements(view: str) -> tuple[str, str]:
+    return f'DESCRIBE "{view}"', f'FROM "{view}" ORDER BY ALL'
+
+
+def types(described: Table) -> dict[str, str]:
+    return {name: type_ for name, type_, *_ in described.rows}
 
 
 @contextlib.contextmanager

@@ -7,6 +7,8 @@ import orjson
 
 from jostle.jobs.custom import problems, recorded
 from jostle.jobs.grading import grader, regrading
+from jostle.jobs.perturb import hypotheses
+from jostle.jobs.perturb.hypotheses import Hypotheses
 from jostle.jobs.reading import golds
 from jostle.jobs.reading.rows import read_rows
 from jostle.store import imports
@@ -48,17 +50,21 @@ def grade(file: Path) -> None:
         say(f"{differ} of {len(agrees)} ({differ / len(agrees):.2%}) differ from the file's `correct` column.")
 
 
-def import_rows(file: Path, setting: Setting, database: Path, command: str) -> None:
+def import_rows(file: Path, setting: Setting, terms: Hypotheses, database: Path, command: str) -> None:
     records = recorded.records(read_rows(file))
     with writing(database, command) as db:
         for line in regrading.regrade(db, stale_only=True):
             say(line)
+        if {record.item.kind for record in records} & {"numbers", "distractor"}:
+            for line in hypotheses.register(db, setting, terms):
+                say(line)
         new = imports.add(db, setting, records, command)
         alone = db.execute(_ALONE, [setting.study, setting.name]).fetchall()
     say(f"Imported {new} results; {len(records) - new} were there already.")
     if alone:
         say(f"{len(alone)} problems, such as {alone[0][0]!r}, have no variant `original` and are in no pair.")
-    print(plain(catalogue.fetch(database, ["paired"], setting) or catalogue.fetch(database, ["accuracy"], setting)))
+    tables = catalogue.fetch(database, ["paired", "hypotheses"], setting)
+    print(plain(tables or catalogue.fetch(database, ["accuracy"], setting)))
 
 
 def regrade(database: Path, command: str) -> None:

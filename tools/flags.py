@@ -22,7 +22,7 @@ Budget = Annotated[
     Option(parser=_money, metavar="CNY", help="Caps the database's total spend, and is stored.  [at first: 100]"),
 ]
 Served = Annotated[Literal["old", "new"] | None, Option(help="Which to go on with, after a model's version changed.")]
-Study = Annotated[str, Argument(help="perturb or custom.")]
+Study = Annotated[str, Argument(help="perturb, sampling, bilingual, gsm8k or custom.")]
 Database = Annotated[Path, Option("--db", envvar="JOSTLE_DB", dir_okay=False, help="The database.")]
 Config = Annotated[Path | None, Option(envvar="JOSTLE_CONFIG", help="The configuration.  [default: jostle.toml]")]
 Data = Annotated[Path | None, Option(help="Your file of problems. For perturb: templates, or Math23K itself.")]

@@ -21,7 +21,7 @@ from jostle.store.errors import InputError
 from jostle.store.ledger import DEFAULT_CAP, yuan
 from jostle.store.query import literal
 from jostle.store.records import Request, canonical
-from jostle.tools import config, reader
+from jostle.tools import config, power, reader
 from jostle.tools.order import Order
 from jostle.tools.terminal import grid, say
 
@@ -75,6 +75,8 @@ def show(order: Order) -> None:
     else:
         verdict = "The study fits the budget even in the worst case"
     print(f"{verdict}. {yuan(left)} of {yuan(cap)} CNY is left.")
+    if "hypotheses" in work.tables:
+        print(f"\n{power.describe(work, config.hypotheses(order.config), next(iter(specs)), order.database)}")
 
 
 def _line(entry: tuple[str, Estimate]) -> list[str]:

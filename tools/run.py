@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 
 import anyio
+from duckdb import DuckDBPyConnection
 
 from jostle.engine import scheduler
 from jostle.engine.api import model as api
@@ -14,6 +15,7 @@ from jostle.engine.local import model as local
 from jostle.engine.local.weights import Unavailable
 from jostle.engine.scheduler import Lane
 from jostle.jobs.grading import regrading
+from jostle.jobs.perturb import hypotheses
 from jostle.jobs.work import Work
 from jostle.store.errors import InputError, Stopped
 from jostle.tools import config, lock, meter, reader, summary
@@ -56,11 +58,19 @@ def _local(specs: Mapping[str, Spec]) -> dict[str, Model]:
     return {name: local.prepare(name, spec, say) for name, spec in specs.items() if isinstance(spec, LocalSpec)}
 
 
+def _prepare(order: Order, work: Work, db: DuckDBPyConnection) -> list[str]:
+    """What the user should know of it."""
+    lines = regrading.regrade(db, stale_only=True)
+    if work.setting.study == "perturb":
+        lines += hypotheses.register(db, work.setting, config.hypotheses(order.config))
+    return lines
+
+
 async def _serve(order: Order, socket: Path, work: Work, models: Sequence[Model]) -> list[Lane]:
     lanes: list[Lane] = []
     async with hosting(order.database, socket, order.command, order.budget) as host:
         with anyio.CancelScope(shield=True):  # so that a stop can say what is left of every model's work
-            for line in await host.store.writer.transact(partial(regrading.regrade, stale_only=True)):
+            for line in await host.store.writer.transact(partial(_prepare, order, work)):
                 say(line)
             for model in models:
                 lanes.append(lane := await work.lane(host.store, model, order.served))

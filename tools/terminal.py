@@ -2,6 +2,7 @@
 
 import re
 import sys
+import textwrap
 from collections.abc import Iterable, Sequence
 
 import orjson
@@ -43,3 +44,7 @@ def grid(header: Sequence[str], rows: Iterable[Sequence[str]], *, left: int = 1,
 
 def as_text(value: object) -> str:
     return value if isinstance(value, str) else orjson.dumps(value).decode()
+
+
+def paragraph(text: str) -> str:
+    return textwrap.fill(printable(text), 80, break_on_hyphens=False)

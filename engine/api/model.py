@@ -44,4 +44,4 @@ def prepare(name: str, spec: ApiSpec, keys: Mapping[str, str], say: Say) -> Mode
                 client.replies, client.cut_off = await session.store.read(lambda db: plans.cut_off(db, session.label))
                 yield client
 
-    return Model(name, identity(name, spec), spec.max_tokens, local=False, open=open_backend)
+    return Model(name, identity(name, spec), spec.max_tokens, local=False, open=open_backend, facts=spec.facts())

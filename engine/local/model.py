@@ -22,4 +22,6 @@ def prepare(name: str, spec: LocalSpec, say: Say) -> Model:
         )
         return open_pool(path, placements, lambda text: say(f"{name}: {text}"), context=spec.context)
 
-    return Model(name, {"sha256": weights.sha256(path, say)}, spec.max_tokens, local=True, open=open_backend)
+    sha256 = weights.sha256(path, say)
+    facts = weights.describe(path, sha256) | spec.facts()
+    return Model(name, {"sha256": sha256}, spec.max_tokens, local=True, open=open_backend, facts=facts)

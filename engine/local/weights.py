@@ -10,6 +10,7 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
+import orjson
 import platformdirs
 
 from jostle.engine.backend import Say
@@ -132,3 +133,21 @@ def sha256(path: Path, say: Say) -> str:
         found = hashlib.file_digest(file, "sha256").hexdigest()
     memo.write_text(found)
     return found
+
+
+def describe(path: Path, sha256: str) -> dict[str, object]:
+    """Its size and quantisation. They are remembered, since reading past the vocabulary takes seconds."""
+    memo = cache() / f"{sha256}.json"
+    with contextlib.suppress(OSError, ValueError):
+        return dict(orjson.loads(memo.read_bytes()))
+    import gguf
+
+    try:
+        reader = gguf.GGUFReader(path)
+        quantisation = gguf.LlamaFileType(reader.fields["general.file_type"].contents()).name.partition("_")[2]
+    except Exception:  # whether it is a model is for llama.cpp to say
+        return {}
+    parameters = sum(int(tensor.n_elements) for tensor in reader.tensors) / 1e9
+    facts = {"parameters": parameters, "quantisation": quantisation, "bytes": path.stat().st_size}
+    memo.write_bytes(orjson.dumps(facts))
+    return facts

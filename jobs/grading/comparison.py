@@ -32,7 +32,7 @@ def _multipliers(answer: Quantity, gold: Quantity, question: Question) -> Iterat
     convert *= _PI if answer.form == "pi" else 1
     if question.scale > 1 and gold.scale == 1:
         yield convert / question.scale if answer.scale > 1 or answer.unit else convert
-        if answer.scale > 1:
+        if answer.scale > 1 and gold.value >= question.scale:  # the expected answer may be written out in full
             yield convert
         return
     yield convert

@@ -3,7 +3,7 @@
 import re
 
 from jostle.engine.scheduler import Grader
-from jostle.jobs.grading import comparison, extraction, symbolic
+from jostle.jobs.grading import coding, comparison, extraction, symbolic
 from jostle.jobs.grading import question as questions
 from jostle.store.records import Completion, Expected, Grade, Item, Outcome
 
@@ -38,7 +38,9 @@ def grade(item: Item, completion: Completion) -> list[Grade]:
     for expected in item.expected:
         cut_off = completion.finish_reason == "length"
         outcome, extracted = judge(item.question, expected, completion.text, cut_off=cut_off)
-        grades.append(Grade(expected.part, expected.answer, extracted, outcome))
+        is_error = outcome == "wrong" and expected.check == "equals"
+        code = coding.suggest(item, completion.text, extracted) if is_error else None
+        grades.append(Grade(expected.part, expected.answer, extracted, outcome, code))
     return grades
 
 

@@ -97,7 +97,7 @@ def _items(problem: Problem, position: int, options: Options, verbatim: str | No
 
 def _work(options: Options) -> Work:
     setting, items = build(options)
-    return Work(setting, [options.part(items)], GRADER)
+    return Work(setting, [options.part(items)], GRADER, ("paired", "hypotheses", "gates"))
 
 
 STUDY = Study("perturb", _work, (*ASKING, "data", "draws", "level", "language"))

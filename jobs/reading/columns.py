@@ -18,6 +18,8 @@ NAMES = {
     "equation": ("equation", "算式", "方程"),
     "finish_reason": ("finishreason",),
     "sample": ("sample",),
+    "label": ("label", "标注"),
+    "coder": ("coder",),
     # Of data sets that pair each question with its original: GSM-Plus, and CMATH's distractors.
     "seed_question": ("seedquestion", "original"),
     "seed_answer": ("seedanswer",),

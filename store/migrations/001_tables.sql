@@ -122,3 +122,13 @@ CREATE TABLE raw_caps (
     run INTEGER NOT NULL,
     cap DECIMAL(24, 12) NOT NULL
 );
+
+-- What is known beside the results, such as a model's size, a study's hypotheses or a person's label. The views give
+-- each topic its columns.
+CREATE TABLE raw_notes (
+    topic VARCHAR,
+    subject VARCHAR,
+    recorded_at TIMESTAMP NOT NULL,
+    value JSON NOT NULL,
+    PRIMARY KEY (topic, subject)
+);

@@ -21,7 +21,7 @@ SELECT
     p.question, array_to_string(json_extract_string(p.expected, '$[*].answer'), '; ') AS answer,
     c.text AS output, c.reasoning, c.finish_reason,
     c.prompt_tokens, c.cached_tokens, c.completion_tokens, c.token_ms[1] AS first_token_ms, c.token_ms,
-    c.started_at, c.finished_at, c.served, c.fingerprint, c.cost, p.grader, c.request
+    c.started_at, c.finished_at, c.served, c.fingerprint, c.cost, p.grader, c.request, p.job
 FROM raw_plan p
 LEFT JOIN raw_completions c USING (key)
 WHERE p.done;
@@ -29,7 +29,7 @@ WHERE p.done;
 CREATE OR REPLACE VIEW answers AS
 SELECT
     study, setting, model, condition, problem, variant, kind, sample,
-    a.part AS part, a.expected AS expected, a.extracted AS extracted, a.outcome AS outcome, a.code AS code
+    a.part AS part, a.expected AS expected, a.extracted AS extracted, a.outcome AS outcome, a.code AS code, job
 FROM (
     SELECT *, unnest(from_json(
         parts,
@@ -51,5 +51,33 @@ GROUP BY ALL;
 CREATE OR REPLACE VIEW conditions AS
 SELECT condition, prompt, language, temperature FROM raw_conditions;
 
+CREATE OR REPLACE VIEW settings AS
+SELECT study, setting, seed, details FROM raw_settings;
+
+-- `local` is NULL for a model whose results were imported.
 CREATE OR REPLACE VIEW models AS
-SELECT model, name, identity FROM raw_models;
+SELECT
+    model, name, identity, edition = max(edition) OVER (PARTITION BY name) AS latest,
+    (value ->> 'local')::BOOLEAN AS local, (value ->> 'parameters')::DOUBLE AS parameters,
+    value ->> 'quantisation' AS quantisation, (value ->> 'bytes')::BIGINT AS bytes,
+    (value ->> '$.gsm8k.score')::DOUBLE / 100 AS published_gsm8k, value ->> '$.gsm8k.source' AS published_source,
+    value ->> '$.gsm8k.note' AS published_note
+FROM raw_models
+LEFT JOIN raw_notes ON topic = 'model' AND subject = model;
+
+-- What a paper must say of how its results came about. For a local model, `served` names llama.cpp's version and
+-- `fingerprint` lists the processor's features.
+CREATE OR REPLACE VIEW provenance AS
+SELECT
+    study, setting, model, condition, any_value(seed) AS seed, any_value(details) AS data,
+    any_value(identity) AS identity, any_value(identity) ->> 'sha256' AS sha256, any_value(temperature) AS temperature,
+    list(DISTINCT served ORDER BY served) FILTER (served IS NOT NULL) AS served,
+    list(DISTINCT fingerprint ORDER BY fingerprint) FILTER (fingerprint IS NOT NULL) AS fingerprint,
+    list(DISTINCT grader ORDER BY grader) AS grader,
+    count(*) AS replies, min(started_at) AS first_call, max(finished_at) AS last_call
+FROM results
+JOIN settings USING (study, setting)
+JOIN conditions USING (condition)
+JOIN raw_models USING (model)
+GROUP BY study, setting, model, condition
+ORDER BY study, setting, model, condition;

@@ -1,27 +1,38 @@
 CREATE OR REPLACE MACRO raw_binomial(k, n, p) AS
 exp(lgamma(n + 1) - lgamma(k + 1) - lgamma(n - k + 1) + k * ln(p) + (n - k) * ln(1 - p));
 
+-- Differences are counted in whole units, so that equal sums compare equal. Every denominator up to 28 divides it.
+CREATE OR REPLACE MACRO raw_unit() AS 321253732800;
+
+CREATE OR REPLACE MACRO raw_differences(pairs) AS TABLE
+SELECT cell, seed, base, score, round((score - base)::DOUBLE * raw_unit())::BIGINT AS d FROM query_table(pairs);
+
+-- Why a comparison says little, or NULL.
+CREATE OR REPLACE MACRO raw_remark(problems, base_accuracy, discordant) AS
+CASE
+    WHEN problems = 0 THEN 'no pair is complete'
+    WHEN base_accuracy < 0.1 THEN 'the model is at the floor, so no drop can show'
+    WHEN problems < 20 THEN 'too few problems to say'
+    WHEN discordant = 0 THEN 'no pair differs, which does not show that the effect is zero'
+END;
+
 -- The one paired computation. `pairs` names a table, view or CTE with a row for each problem of each comparison:
 --   cell         any value that tells the comparisons apart
 --   seed         of the resampling
 --   base, score  the problem's mean result in the two arms
+-- `lows` and `highs` hold the 95% interval, and Bonferroni's for two and for four comparisons.
 -- docs/statistics.md explains the methods.
-CREATE OR REPLACE MACRO paired_statistics(pairs) AS TABLE
+CREATE OR REPLACE MACRO paired_intervals(pairs) AS TABLE
 WITH RECURSIVE
--- Differences are counted in whole units, so that equal sums compare equal. Every denominator up to 28 divides it.
-unit AS (SELECT 321253732800 AS size),
-
-differences AS MATERIALIZED (
-    SELECT cell, seed, base, score, round((score - base)::DOUBLE * size)::BIGINT AS d
-    FROM query_table(pairs), unit
-),
+differences AS MATERIALIZED (FROM raw_differences(pairs)),
 
 cells AS MATERIALIZED (
     SELECT
         cell, row_number() OVER (ORDER BY cell) AS id, min(seed) AS seed, count(*) AS n,
-        avg(base) AS base_accuracy, avg(score) AS accuracy,
-        count(*) FILTER (d <> 0) AS discordant, sum(d)::BIGINT AS observed, sum((d / size) ** 2) AS squares
-    FROM differences, unit
+        avg(base) AS base_accuracy, avg(score) AS accuracy, count(*) FILTER (d <> 0) AS discordant,
+        sum(d) / raw_unit() AS observed, sum((d / raw_unit()) ** 2) AS squares,
+        greatest(1, max(abs(d)) / raw_unit()) AS reach
+    FROM differences
     GROUP BY cell
 ),
 
@@ -77,18 +88,43 @@ resamples(id, level, replicate, undrawn, total) AS (
 ),
 
 bootstrap AS (
-    SELECT id, quantile_cont((total + undrawn * d)::DOUBLE, [0.025, 0.975]) AS bounds
+    SELECT
+        id,
+        quantile_cont((total + undrawn * d) / raw_unit(), [0.025, 0.0125, 0.00625, 0.975, 0.9875, 0.99375]) AS bounds
     FROM resamples
     JOIN levels USING (id, level)
     WHERE share = 1
     GROUP BY id
 ),
 
+-- With few problems, or few that are discordant, the bootstrap is too narrow; with none it has no width at all.
+-- There it is widened to cover the adjusted Wald interval, which adds one imaginary problem that flips each way.
+intervals AS (
+    SELECT
+        *, discordant < 20 OR n < 50 AS widened, observed / (n + 2) AS centre,
+        sqrt(((squares + 2) / (n + 2) - centre ** 2) / (n + 2)) AS error, [1.959964, 2.241403, 2.497705] AS z
+    FROM cells
+    JOIN bootstrap USING (id)
+)
+
+SELECT
+    cell, n AS problems, base_accuracy, accuracy, observed / n AS delta, discordant, widened,
+    [least(bounds[i] / n, if(widened, greatest(-reach, centre - z[i] * error), NULL)) FOR i IN [1, 2, 3]] AS lows,
+    [greatest(bounds[i + 3] / n, if(widened, least(reach, centre + z[i] * error), NULL)) FOR i IN [1, 2, 3]] AS highs,
+    lows[1] AS ci_low, highs[1] AS ci_high
+FROM intervals;
+
 -- The exact sign-flip test: the distribution of the sum when each problem's difference takes either sign by chance.
 -- With one variant and one sample it is McNemar's exact test.
+CREATE OR REPLACE MACRO paired_tests(pairs) AS TABLE
+WITH RECURSIVE
+differences AS MATERIALIZED (SELECT cell, dense_rank() OVER (ORDER BY cell) AS id, d FROM raw_differences(pairs)),
+
+cells AS MATERIALIZED (SELECT cell, id, count(*) AS n, sum(d)::BIGINT AS observed FROM differences GROUP BY cell, id),
+
 magnitudes AS MATERIALIZED (
-    SELECT id, abs(d) AS magnitude, sum(problems)::BIGINT AS m, row_number() OVER (PARTITION BY id ORDER BY abs(d)) AS step
-    FROM levels
+    SELECT id, abs(d) AS magnitude, count(*) AS m, row_number() OVER (PARTITION BY id ORDER BY abs(d)) AS step
+    FROM differences
     WHERE d <> 0
     GROUP BY id, abs(d)
 ),
@@ -106,31 +142,15 @@ flips(id, step, total, chance) AS (
     FROM flips f
     JOIN signs s ON s.id = f.id AND s.step = f.step + 1
     GROUP BY f.id, s.step, f.total + s.total
-),
-
-test AS (
-    -- A tie is allowed one unit of rounding for each problem.
-    SELECT id, coalesce(sum(chance) FILTER (abs(total) >= abs(observed) - n), 0) / sum(chance) AS p_value
-    FROM (SELECT * FROM flips QUALIFY step = max(step) OVER (PARTITION BY id))
-    JOIN cells USING (id)
-    GROUP BY id
-),
-
--- With few discordant problems the bootstrap is too narrow; with none it has no width at all. There it is widened
--- to cover the adjusted Wald interval, which adds one imaginary problem that flips each way.
-intervals AS (
-    SELECT
-        id, discordant < 10 AS widened, bounds[1] / size / n AS low, bounds[2] / size / n AS high,
-        observed / size / (n + 2) AS centre, 1.959964 * sqrt(((squares + 2) / (n + 2) - centre ** 2) / (n + 2)) AS margin
-    FROM cells
-    JOIN bootstrap USING (id), unit
 )
 
+-- A tie is allowed one unit of rounding for each problem. Sums of doubles differ in their last bits from run to run.
 SELECT
-    cell, n AS problems, base_accuracy, accuracy, observed / size / n AS delta,
-    if(widened, least(low, greatest(-1, centre - margin)), low) AS ci_low,
-    if(widened, greatest(high, least(1, centre + margin)), high) AS ci_high,
-    p_value, discordant, widened
-FROM cells
-JOIN intervals USING (id)
-JOIN test USING (id), unit;
+    cell,
+    printf('%.12e', coalesce(sum(chance) FILTER (abs(total) >= abs(observed) - n), 0) / sum(chance))::DOUBLE AS p_value
+FROM (SELECT * FROM flips QUALIFY step = max(step) OVER (PARTITION BY id))
+JOIN cells USING (id)
+GROUP BY cell;
+
+CREATE OR REPLACE MACRO paired_statistics(pairs) AS TABLE
+SELECT * EXCLUDE (lows, highs) FROM paired_intervals(pairs) JOIN paired_tests(pairs) USING (cell);

@@ -23,9 +23,9 @@ WITH planned AS MATERIALIZED (
         seed, o.score AS base, v.score, o.score IS NOT NULL AND v.score IS NOT NULL AS complete,
         o.truncated AS base_truncated, v.truncated, o.unparsed AS base_unparsed, v.unparsed
     FROM scores v
-    JOIN scores o USING (study, setting, model, condition, problem)
+    LEFT JOIN (FROM scores WHERE kind = 'original') o USING (study, setting, model, condition, problem)
     JOIN raw_settings USING (study, setting)
-    WHERE o.kind = 'original' AND v.kind <> 'original'
+    WHERE v.kind <> 'original'
 ), complete_pairs AS (
     SELECT * FROM planned WHERE complete
 ), rates AS (
@@ -37,16 +37,46 @@ WITH planned AS MATERIALIZED (
     GROUP BY cell
 ), cells AS (
     SELECT unnest(cell), s.* EXCLUDE (cell), rates.* EXCLUDE (cell)
-    FROM paired_statistics('complete_pairs') s
-    JOIN rates USING (cell)
+    FROM rates
+    LEFT JOIN paired_statistics('complete_pairs') s USING (cell)
 ), ranked AS (
     -- Holm's correction. The family is one table: every model and kind of a study, setting and condition.
-    SELECT *, p_value * count(*) OVER (PARTITION BY study, setting, condition ORDER BY p_value DESC) AS scaled
+    SELECT *, p_value * count(p_value) OVER (PARTITION BY study, setting, condition ORDER BY p_value DESC) AS scaled
     FROM cells
 )
 SELECT
-    study, setting, model, condition, kind, problems, base_accuracy, accuracy, delta, ci_low, ci_high, p_value,
-    least(1, max(scaled) OVER (PARTITION BY study, setting, condition ORDER BY p_value)) AS p_holm,
-    discordant, widened, incomplete, base_truncated, truncated, base_unparsed, unparsed
+    study, setting, model, condition, kind, coalesce(problems, 0) AS problems,
+    base_accuracy, accuracy, delta, ci_low, ci_high, p_value,
+    if(p_value IS NULL, NULL, least(1, max(scaled) OVER (PARTITION BY study, setting, condition ORDER BY p_value)))
+        AS p_holm,
+    discordant, widened, incomplete, base_truncated, truncated, base_unparsed, unparsed,
+    delta + truncated - base_truncated AS delta_if_cut_right, -- `delta` counts a truncated reply as wrong
+    -delta / nullif(base_accuracy, 0) AS relative_drop,
+    raw_remark(coalesce(problems, 0), base_accuracy, discordant) AS remark
 FROM ranked
 ORDER BY study, setting, condition, model, kind;
+
+-- Each variant on its own. Only the first sample counts, since samples of one problem are not independent.
+CREATE OR REPLACE VIEW mcnemar AS
+WITH first AS MATERIALIZED (
+    SELECT study, setting, model, condition, problem, variant, kind, outcome = 'correct' AS solved
+    FROM raw_plan
+    WHERE sample = 0
+), counts AS (
+    SELECT
+        study, setting, model, condition, v.kind, v.variant,
+        count(*) FILTER (o.solved AND v.solved) AS both_right,
+        count(*) FILTER (o.solved AND NOT v.solved) AS only_original,
+        count(*) FILTER (NOT o.solved AND v.solved) AS only_variant,
+        count(*) FILTER (NOT o.solved AND NOT v.solved) AS both_wrong,
+        count(*) FILTER (o.solved IS NULL OR v.solved IS NULL) AS incomplete
+    FROM first v
+    LEFT JOIN (FROM first WHERE variant = 'original') o USING (study, setting, model, condition, problem)
+    WHERE v.kind <> 'original'
+    GROUP BY ALL
+)
+SELECT *, least(1, 2 * list_sum([
+    raw_binomial(k, only_original + only_variant, 0.5) FOR k IN generate_series(0, least(only_original, only_variant))
+])) AS p_value
+FROM counts
+ORDER BY study, setting, condition, model, variant;

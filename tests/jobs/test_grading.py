@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from jostle.jobs.grading import symbolic
-from jostle.jobs.grading.grader import judge
-from jostle.store.records import Expected
-from support import shared
+from jostle.jobs.grading.grader import grade, judge
+from jostle.store.records import Expected, Item
+from support import completion, shared
 
 METRES = "一条路长800米，已经修了10天，还剩多少米？"
 PERCENT = "男生比女生少百分之几？"
@@ -85,7 +85,7 @@ def test_the_final_answer_is_found_and_no_other_number_passes(reply):
         ("面积是多少？", "62.8", ["20π", r"20\pi"], ["20", "62.83"]),
         ("要多少小时？", "1.5", ["90分钟", "1小时30分钟", "一个半小时", "1又1/2"], ["90", "1.5分钟"]),
         ("要多久？", "1.5", ["1.5小时"], ["90分钟"]),
-        ("是多少万元？", "92", ["92万元", "920000元", "92"], ["92元", "9.2万元"]),
+        ("是多少万元？", "92", ["92万元", "920000元", "92"], ["92元", "9.2万元", "0.0092万元"]),
         ("是多少元？", "350000000", ["3.5亿元", "350,000,000", "三亿五千万元"], ["3.5元"]),
         ("是多少？", "2/3", ["0.67", "0.667", "66.7%", r"\frac{2}{3}", "2:3", "三分之二"], ["0.7", "0.66", "3:2"]),
         ("是多少？", "4.33", ["13/3"], ["4.3", "4.333"]),
@@ -179,3 +179,21 @@ def test_the_rate_of_misjudged_replies(name, most):
     rows = [json.loads(line) for line in shared(f"data/grading/{name}.jsonl").read_text("utf-8").splitlines()]
     missed = [r["id"] for r in rows if (outcome(r["gold"], r["output"], r["question"]) == "correct") != r["correct"]]
     assert len(missed) <= most * len(rows), missed
+
+
+@pytest.mark.parametrize(
+    ("reply", "code"),
+    [
+        ("800-440=360，360-120=250\n答案：240", "distractor"),
+        ("44×10=440，800-440=460\n答案：460", "slip"),
+        (r"$44 \times 10 = 404$，答案：396", "slip"),
+        ("45×10=450，800-450=350\n答案：350", "misread"),
+        ("44×10=440，800+440=1,240\n答案：1240", "other"),
+        ("44×10=440-40=400，800÷44≈18.2，800÷44=18……8，2x+3=7，1÷1/2=2，44÷800=5.5%\n答案：18", "other"),
+        ("答案：360", None),
+    ],
+)
+def test_a_wrong_answer_gets_a_suggested_code(reply, code):
+    question = "要做800把伞，每天做44把，做了10天。别的厂做了120把。还剩多少把？"
+    item = Item("p", "v", "k", 0, question, (Expected("360"),), {"traps": ["240"]})
+    assert grade(item, completion(reply))[0].code == code

@@ -26,7 +26,7 @@ def simulated(seed, problems, variants):
     return (rng.random(problems) < ease).astype(float), rng.binomial(variants, 0.85 * ease) / variants
 
 
-@pytest.mark.parametrize(("problems", "variants"), [(60, 1), (150, 2), (150, 10), (2000, 3)])
+@pytest.mark.parametrize(("problems", "variants"), [(90, 1), (150, 2), (150, 10), (2000, 3)])
 def test_the_interval_is_scipys_percentile_bootstrap(db, problems, variants):
     base, score = simulated(problems, problems, variants)
     [row] = statistics(db, (base, score))
@@ -99,3 +99,47 @@ async def test_holm_runs_across_a_table_and_settings_are_not_pooled(store):
         assert [row["problems"] for row in table] == [12] * size
         oracle = multipletests([row["p_value"] for row in table], method="holm")[1]
         assert [row["p_holm"] for row in table] == pytest.approx(list(oracle))
+
+
+def studies(count, problems, accuracy, drop, seed):
+    """Two variants share their problem's difficulty, and whether the change trips it."""
+    rng = np.random.default_rng(seed)
+    ease = rng.beta(accuracy, 1 - accuracy, (count, problems))
+    tripped = rng.random(ease.shape) < drop / accuracy
+    return zip((rng.random(ease.shape) < ease) * 1.0, rng.binomial(2, ease * ~tripped) / 2, strict=True)
+
+
+@pytest.mark.parametrize(
+    ("problems", "accuracy", "drop", "most"),
+    [(150, 0.7, 0.1, 0.97), (150, 0.7, 0, 0.97), (30, 0.7, 0.1, 1), (150, 0.98, 0.03, 1)],
+)
+def test_coverage_and_false_positives(db, problems, accuracy, drop, most):
+    found = statistics(db, *studies(500, problems, accuracy, drop, seed=0))
+    assert 0.93 <= np.mean([row["ci_low"] <= -drop <= row["ci_high"] for row in found]) <= most
+    assert drop or np.mean([row["p_value"] < 0.05 for row in found]) <= 0.06
+
+
+def test_the_adjusted_intervals_are_scipys_at_bonferronis_levels(db):
+    base, score = simulated(0, 400, 4)
+    statistics(db, (base, score))
+    [(lows, highs)] = db.execute("SELECT lows, highs FROM paired_intervals('given')").fetchall()
+    for low, high, level in zip(lows, highs, (0.95, 0.975, 0.9875), strict=True):
+        oracle = stats.bootstrap((score - base,), np.mean, confidence_level=level, method="percentile", rng=0)
+        assert (low, high) == pytest.approx(tuple(oracle.confidence_interval), abs=0.2 * oracle.standard_error)
+
+
+@pytest.mark.anyio
+async def test_what_says_little_is_said_in_words(store):
+    scripts = {
+        "the model is at the floor": (30, lambda _: "答案：2"),
+        "too few problems": (5, lambda _: "答案：1"),
+        "no pair differs": (30, lambda _: "答案：1"),
+        "no pair is complete": (5, lambda question: JobFailed("no") if "original" in question else "答案：1"),
+    }
+    for words, (count, script) in scripts.items():
+        await run(store, Scripted(script, name=words).model, items(count))
+    table = await rows(store, "FROM paired")
+    assert [row["remark"].startswith(row["model"]) for row in table] == [True] * 4
+    assert [(row["problems"], row["incomplete"], row["p_holm"]) for row in table if row["delta"] is None] == [
+        (0, 5, None)
+    ]

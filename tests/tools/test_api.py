@@ -45,7 +45,7 @@ def test_with_faults_and_20_kills_each_job_has_one_reply_and_none_is_bought_agai
     command = (*RUN, "--temperature", 0.7, "--samples", 50)
     committed = []
     for _ in range(20):
-        daemon = jostle.start(*command)
+        daemon = jostle.fork(*command)
         target = len(provider.calls) + random.randint(1, 30)
         until(lambda target=target: len(provider.calls) >= target)
         time.sleep(random.random() / 20)
@@ -76,7 +76,7 @@ def test_kills_cannot_take_the_bill_past_the_cap(jostle, provider):
     jostle.configure(api=provider.toml("concurrency = 256"))
     command = (*RUN, "--temperature", 0.7, "--samples", 50)
     for kill in range(4):
-        daemon = jostle.start(*command, *(() if kill else ("--budget", "0.4")))
+        daemon = jostle.fork(*command, *(() if kill else ("--budget", "0.4")))
         target = len(provider.calls) + 25
         until(lambda target=target: len(provider.calls) >= target)
         daemon.kill()

@@ -113,7 +113,7 @@ def test_export_in_three_formats(jostle):
     cells = [(row["output"], row["answer"]) for row in csv.DictReader(text.splitlines())]
     assert cells[:2] == [("'=1+1", "'2/3"), ("答案：2/3", "'2/3")]
     jostle("import", "r.csv", "--db", "again.duckdb")
-    assert jostle.sql("FROM results ORDER BY ALL", "--db", "again.duckdb") == jostle.sql("FROM results ORDER BY ALL")
+    assert jostle.sql("FROM results ORDER BY ALL", "again.duckdb") == jostle.sql("FROM results ORDER BY ALL")
 
     assert "The views are: " in jostle("export", 'results"; --', status=2).stderr
     assert "database's name" in jostle("export", "--out", "jostle.duckdb", "--format", "csv", status=2).stderr

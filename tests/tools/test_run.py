@@ -52,7 +52,7 @@ def refusing_hub(jostle):
 def test_a_run_ends_with_the_table_and_a_second_generates_nothing(finished):
     jostle, first = finished
     assert "smol: 0 done, 16 to go" in first.stderr
-    kinds = [line.split()[:2] for line in first.stdout.splitlines() if "[" in line]
+    kinds = [line.split()[:2] for line in first.stdout.splitlines() if "[" in line][:4]
     assert kinds == [["digits", "2"], ["distractor", "2"], ["numbers", "2"], ["rewrite", "2"]]
     assert max(map(len, first.stdout.splitlines())) <= 80
     stored = jostle.sql("FROM results ORDER BY problem, variant")

@@ -15,6 +15,7 @@ from jostle.tools import reader
 
 _FORMATS: dict[str, Callable[[Any], str]] = {
     "text": str,
+    "list": ", ".join,
     "word": str,
     "count": lambda n: f"{n:.0f}",
     "number": lambda x: f"{x:.2f}",
@@ -73,7 +74,10 @@ def statement(name: str, setting: Setting | None = None) -> str:
 
 
 def fetch(database: Path, names: Sequence[str], setting: Setting | None = None, language: str = "en") -> list[Shown]:
-    """Those that have rows."""
+    """Those that have rows. A table of conclusions is never shown without the gates."""
+    if "gates" not in names and any(definitions().get(name, {}).get("concludes") for name in names):
+        tables = fetch(database, [*names, "gates"], setting, language)
+        return tables if any(definitions()[table.name].get("concludes") for table in tables) else tables[:-1]
     found = reader.query(database, *(statement(name, setting) for name in names))
     return [shown(name, table, language) for name, table in zip(names, found, strict=True) if table.rows]
 
@@ -86,12 +90,13 @@ def shown(name: str, found: Table, language: str = "en") -> Shown:
         lines, remarks = [], dict[str, list[str]]()
         for _, remark, *values in rows:
             lines.append([_cell(value, style, language) for value, style in zip(values, formats, strict=True)])
-            if remark:
-                remarks.setdefault(word(remark, language), []).append(lines[-1][0])
-        said = [f"{', '.join(dict.fromkeys(names))}: {remark}" for remark, names in remarks.items()]
+            for text in filter(None, remark if isinstance(remark, list) else [remark]):
+                name = " ".join(cell for cell in lines[-1][: table.get("named_by", 1)] if cell != "-")
+                remarks.setdefault(word(text, language), []).append(name)
+        said = [f"{', '.join(dict.fromkeys(names))}: {remark}".removeprefix(": ") for remark, names in remarks.items()]
         return Block(heading, lines, said)
 
-    left = next((i for i, style in enumerate(formats) if style not in ("text", "word")), len(formats))
+    left = next((i for i, style in enumerate(formats) if style not in ("text", "word", "list")), len(formats))
     blocks = [block(heading, rows) for heading, rows in groupby(found.rows, lambda row: row[0])]
     header = [column[2 + at] for column in table["columns"]]
     return Shown(name, table["title"][at], " ".join(table["note"][at].split()), header, left, blocks)
@@ -100,7 +105,7 @@ def shown(name: str, found: Table, language: str = "en") -> Shown:
 def _cell(value: Any, style: str, language: str) -> str:
     if value is None or (isinstance(value, list) and None in value):
         return "-"
-    if not isinstance(value, list):
+    if not isinstance(value, list) or style == "list":
         return word(value, language) if style == "word" else _FORMATS[style](value)
     low, high, *mark = value
     ends = [_FORMATS[style](end) for end in (low, high)]

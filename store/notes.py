@@ -1,0 +1,20 @@
+"""What is known beside the results. A note replaces the one with its topic and subject."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import orjson
+from duckdb import DuckDBPyConnection
+
+from jostle.store.records import canonical, now
+
+
+def get(db: DuckDBPyConnection, topic: str, subject: str) -> dict[str, Any] | None:
+    found = db.execute("SELECT value FROM raw_notes WHERE topic = ? AND subject = ?", [topic, subject]).fetchall()
+    return dict(orjson.loads(found[0][0])) if found else None
+
+
+def put(db: DuckDBPyConnection, topic: str, subject: str, value: Mapping[str, object]) -> None:
+    """One that says the same keeps its date."""
+    if canonical(get(db, topic, subject)) != canonical(value):
+        db.execute("INSERT OR REPLACE INTO raw_notes VALUES (?, ?, ?, ?)", [topic, subject, now(), canonical(value)])

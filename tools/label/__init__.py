@@ -1,0 +1,1 @@
+"""`jostle label`: auditing the grader and coding errors, in the terminal or in a spreadsheet."""
