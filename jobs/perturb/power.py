@@ -6,6 +6,7 @@ costs accuracy turns a share of the right answers wrong. Intervals are normal on
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cache
 from statistics import NormalDist
 from typing import TypeAlias
 
@@ -15,7 +16,7 @@ from numpy.typing import NDArray
 from jostle.jobs.perturb.hypotheses import KINDS, Hypotheses
 
 _Array: TypeAlias = NDArray[np.float64]
-_STUDIES = 1000
+_STUDIES = 800
 _PROBLEMS_DRAWN = 300
 """A larger sample is simulated as one of this size, with its noise scaled down."""
 
@@ -25,6 +26,16 @@ class Solver:
     accuracy: float = 0.7
     flips: float = 0.15
     """How often it gets one of two equally hard variants right and the other wrong."""
+
+
+@cache
+def _originals(solver: Solver, problems: int, seed: int) -> tuple[_Array, _Array]:
+    """Each problem's chance of being solved, and whether its original was."""
+    rng, accuracy = np.random.default_rng(seed), solver.accuracy
+    flipping = min(0.99, solver.flips / (2 * accuracy * (1 - accuracy)))
+    weight = flipping / (1 - flipping)
+    ease = rng.beta(accuracy * weight, (1 - accuracy) * weight, (_STUDIES, problems))
+    return ease, 1.0 * (rng.random(ease.shape) < ease)
 
 
 @dataclass(frozen=True)
@@ -59,11 +70,8 @@ class Design:
 
     def _drops(self, truth: Mapping[str, float], seed: int = 0) -> dict[str, _Array]:
         """For each kind, a drop for each problem of each simulated study."""
-        rng, accuracy = np.random.default_rng(seed), self.solver.accuracy
-        flipping = min(0.99, self.solver.flips / (2 * accuracy * (1 - accuracy)))
-        weight = flipping / (1 - flipping)
-        ease = rng.beta(accuracy * weight, (1 - accuracy) * weight, (_STUDIES, min(self.problems, _PROBLEMS_DRAWN)))
-        base = rng.random(ease.shape) < ease
+        rng, accuracy = np.random.default_rng([seed, 1]), self.solver.accuracy
+        ease, base = _originals(self.solver, min(self.problems, _PROBLEMS_DRAWN), seed)
         kept = {kind: ease * max(0, 1 - drop / accuracy) for kind, drop in truth.items()}
         return {kind: base - rng.binomial(self.variants[kind], kept[kind]) / self.variants[kind] for kind in truth}
 

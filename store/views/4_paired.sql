@@ -80,3 +80,19 @@ SELECT *, least(1, 2 * list_sum([
 ])) AS p_value
 FROM counts
 ORDER BY study, setting, condition, model, variant;
+
+-- Each two models on the originals that both did.
+CREATE OR REPLACE VIEW paired_models AS
+WITH pairs AS (
+    SELECT
+        struct_pack(study, setting, condition, base_model := a.model, model := b.model) AS cell, seed,
+        a.score AS base, b.score
+    FROM scores a
+    JOIN scores b USING (study, setting, condition, kind, problem)
+    JOIN settings USING (study, setting)
+    WHERE kind = 'original' AND a.model < b.model AND a.score + b.score IS NOT NULL
+)
+FROM (
+    SELECT unnest(cell), * EXCLUDE (cell), raw_remark(problems, NULL, discordant) AS remark FROM paired_statistics('pairs')
+)
+ORDER BY study, setting, condition, base_model, model;
