@@ -2,15 +2,38 @@
 
 import json
 import re
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 ROUNDS = 3
 
 Agent = Callable[[str, int], Awaitable[str]]
 """A prompt and a round, to a reply. The round is the sample index, so that a second try is a new call."""
 T = TypeVar("T")
+Task = Callable[[Agent], Awaitable[dict[str, Any]]]
+
+
+class Author(Protocol):
+    """The model behind `--agent-model`."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def identity(self) -> Mapping[str, object]:
+        """Everything about it that can change what it writes."""
+
+    @property
+    def is_plan(self) -> bool:
+        """It may spend nothing, and so writes nothing new."""
+
+    def write(self, topic: str, tasks: Mapping[str, Task], calls: int) -> Mapping[str, dict[str, Any]]:
+        """Each task's result, by its subject. A result is frozen once it exists, and its task never runs again.
+
+        A task that has none, because a call failed or this is only a plan, is left out. `calls` is the least that
+        one takes.
+        """
 
 
 class SentBack(Exception):
@@ -34,6 +57,15 @@ def fields(reply: str, *names: str) -> dict[str, Any]:
         if all(isinstance(found.get(name), str | bool) for name in names) and "\\ud" not in repr(found):
             return dict(found)
     raise SentBack(f"JSON: {', '.join(names)}?")
+
+
+def tagged(reply: str, name: str) -> str:
+    """The text of the last <name> element. Unlike JSON, this leaves LaTeX's backslashes alone."""
+    head, closed, _ = reply.rpartition(f"</{name}>")
+    _, opened, text = head.rpartition(f"<{name}>")
+    if not (closed and opened and text.strip()):
+        raise SentBack(f"<{name}>...</{name}>?")
+    return text.strip()
 
 
 async def in_rounds(attempt: Callable[[int, str], Awaitable[T]]) -> T | None:

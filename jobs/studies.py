@@ -15,6 +15,7 @@ _WHERE = {
     "sampling": "perturb.appendices:SAMPLING",
     "bilingual": "perturb.appendices:BILINGUAL",
     "gsm8k": "gsm8k.study:STUDY",
+    "cogmath": "cogmath.study:STUDY",
     "custom": "custom.study:STUDY",
 }
 VIEWS = sorted(Path(__file__).parent.glob("*/*.sql"))

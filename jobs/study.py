@@ -1,10 +1,11 @@
 """What every study offers, and the order in which its problems are asked."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
 
 from jostle.jobs import prompting
+from jostle.jobs.agents import Author
 from jostle.jobs.work import Work
 from jostle.store.errors import InputError
 from jostle.store.records import Item, Part, digest
@@ -24,6 +25,8 @@ class Options:
     samples: int = 1
     draws: int = 2
     level: str | None = None
+    condition: str | None = None
+    agent_model: Author | None = None
 
     def part(self, items: Sequence[Item], style: str = prompting.DEFAULT) -> Part:
         """The items, which are of one language, asked as the user chose."""
@@ -50,3 +53,11 @@ class Study:
 def shuffled(problems: Iterable[str], options: Options) -> list[str]:
     """The first `limit` of one seeded order. Adding a problem does not reorder the others."""
     return sorted(problems, key=lambda problem: digest(options.seed, problem))[: options.limit]
+
+
+def choices(flag: str, text: str, known: Collection[str]) -> list[str]:
+    """Names with commas between, or `all`. They come back in the order of `known`."""
+    wanted = {word.strip() for word in text.split(",")}
+    if strange := wanted - {*known, "all"}:
+        raise InputError(f"{flag} takes all, or some of {', '.join(known)}; not {min(strange)!r}.")
+    return [name for name in known if wanted & {name, "all"}]

@@ -22,6 +22,8 @@ class Work:
     grader: Grader
     tables: Sequence[str] = ("paired",)
     """What the run prints when it ends."""
+    notices: Sequence[str] = ()
+    """What the user is told before it starts."""
 
     @property
     def items(self) -> list[Item]:

@@ -11,20 +11,21 @@ import anyio
 from jostle.engine.api import model as api
 from jostle.engine.ask import Asker
 from jostle.engine.backend import Model, ModelStopped, Session
-from jostle.engine.catalogue import ApiSpec
+from jostle.engine.catalogue import ApiSpec, Spec
 from jostle.engine.local import model as local
 from jostle.engine.versions import Choice
 from jostle.jobs.agents import Agent
 from jostle.jobs.work import enrol
 from jostle.store.errors import InputError, Stopped
 from jostle.store.records import Request
+from jostle.store.store import Store
 from jostle.tools import config, lock
 from jostle.tools.host import hosting
 from jostle.tools.terminal import say
 
 T = TypeVar("T")
-Task = Callable[[Agent, int], Awaitable[T]]
-"""Gets the agent, and how many calls it can take at once."""
+Task = Callable[[Agent, int, Store], Awaitable[T]]
+"""Gets the agent, how many calls it can take at once, and the store."""
 
 _MANY = 10**6
 
@@ -39,13 +40,16 @@ class AgentOrder:
     served: Choice | None = None
 
 
-def run(order: AgentOrder, task: Task[T]) -> T:
-    """Raises Stopped if the model stops. The same command then finds every finished call stored."""
+def spec_of(order: AgentOrder) -> tuple[str, Spec]:
     specs = config.choose([order.model], config.catalogue(order.config))
     if len(specs) > 1:
         raise InputError("--agent-model takes one model.")
-    [(name, spec)] = specs.items()
-    keys = config.keys(order.config)
+    return next(iter(specs.items()))
+
+
+def run(order: AgentOrder, task: Task[T]) -> T:
+    """Raises Stopped if the model stops. The same command then finds every finished call stored."""
+    (name, spec), keys = spec_of(order), config.keys(order.config)
     model = api.prepare(name, spec, keys, say) if isinstance(spec, ApiSpec) else local.prepare(name, spec, say)
     with lock.exclusive(order.database, order.command) as socket:
         outcome = anyio.run(_serve, order, socket, model, task)
@@ -82,5 +86,5 @@ async def _serve(order: AgentOrder, socket: Path, model: Model, task: Task[T]) -
                 await anyio.sleep_forever()
                 raise AssertionError
 
-            outcome.append(await task(ask, backend.capacity))
+            outcome.append(await task(ask, backend.capacity, host.store))
     return outcome[0]

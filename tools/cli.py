@@ -19,7 +19,9 @@ from typer import Argument, Option
 from jostle.store.errors import InputError, JostleError, Stopped
 from jostle.tools.flags import (
     DATABASE,
+    AgentModel,
     Budget,
+    Condition,
     Config,
     Data,
     Database,
@@ -56,10 +58,17 @@ def _resumable() -> Iterator[None]:
         raise Stopped(f"Interrupted. To resume: {_command()}") from None
 
 
-def _options(arguments: Mapping[str, Any]) -> "Options":
+def _options(given: Mapping[str, Any], *, is_plan: bool = False) -> "Options":
     from jostle.jobs.study import Options
 
-    return Options(**{field.name: arguments[field.name] for field in fields(Options) if field.name in arguments})
+    values = {field.name: given[field.name] for field in fields(Options) if field.name in given}
+    if name := given["agent_model"]:
+        from jostle.tools.agent import AgentOrder
+        from jostle.tools.author import StoredAuthor
+
+        order = AgentOrder(name, given["db"], _command(), given["config"], given["budget"], given["served"])
+        values["agent_model"] = StoredAuthor(order, is_plan)
+    return Options(**values)
 
 
 @app.command("plan", help="Estimate a run's calls, tokens, money and hours, without spending anything.")
@@ -79,6 +88,8 @@ def run_or_plan(
     language: Language = None,
     draws: Draws = 2,
     level: Level = None,
+    condition: Condition = None,
+    agent_model: AgentModel = None,
     budget: Budget = None,
     served: Served = None,
     db: Database = DATABASE,
@@ -90,8 +101,9 @@ def run_or_plan(
     if math.isnan(temperature):
         raise InputError("--temperature must be a number from 0 to 2.")
     temperature = abs(temperature)  # -0 is 0
-    order = Order(study, model or [], _options(locals()), db, _command(), config, budget, served)
-    if context.info_name == "plan":
+    is_plan = context.info_name == "plan"
+    order = Order(study, model or [], _options(locals(), is_plan=is_plan), db, _command(), config, budget, served)
+    if is_plan:
         plan.show(order)
         return
     with _resumable():
@@ -115,13 +127,18 @@ def items(
     language: Language = None,
     draws: Draws = 2,
     level: Level = None,
+    agent_model: AgentModel = None,
+    budget: Budget = None,
+    served: Served = None,
+    db: Database = DATABASE,
+    config: Config = None,
 ) -> None:
     """Print a study's questions and answers as JSON Lines."""
     import orjson
 
-    from jostle.jobs import studies
+    from jostle.tools.order import build
 
-    for item in studies.load(study).work(_options(locals())).items:
+    for item in build(study, _options(locals())).items:
         answer = "; ".join(expected.answer for expected in item.expected)
         row = {"problem": item.problem, "variant": item.variant, "kind": item.kind, "question": item.question}
         print(orjson.dumps(row | {"answer": answer, "meta": item.meta}).decode())
@@ -238,12 +255,14 @@ def show(
     tables: Annotated[
         list[str] | None, Argument(help="Such as hypotheses, clauses or by_size.  [default: all]")
     ] = None,
+    problem: Annotated[str | None, Option(help="Show one problem's nine CogMath results.")] = None,
     db: Database = DATABASE,
 ) -> None:
     """Print tables of results."""
     from jostle.tools.tables import catalogue, text
 
-    print(text.plain(catalogue.fetch(db, tables or list(catalogue.definitions()))) or "There is nothing to show yet.")
+    found = catalogue.for_problem(db, problem) if problem else catalogue.fetch(db, tables or catalogue.overview())
+    print(text.plain(found) or "There is nothing to show yet.")
 
 
 @app.command()

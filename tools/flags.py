@@ -22,7 +22,7 @@ Budget = Annotated[
     Option(parser=_money, metavar="CNY", help="Caps the database's total spend, and is stored.  [at first: 100]"),
 ]
 Served = Annotated[Literal["old", "new"] | None, Option(help="Which to go on with, after a model's version changed.")]
-Study = Annotated[str, Argument(help="perturb, sampling, bilingual, gsm8k or custom.")]
+Study = Annotated[str, Argument(help="perturb, sampling, bilingual, gsm8k, cogmath, ecp or custom.")]
 Database = Annotated[Path, Option("--db", envvar="JOSTLE_DB", dir_okay=False, help="The database.")]
 Config = Annotated[Path | None, Option(envvar="JOSTLE_CONFIG", help="The configuration.  [default: jostle.toml]")]
 Data = Annotated[Path | None, Option(help="Your file of problems. For perturb: templates, or Math23K itself.")]
@@ -31,3 +31,7 @@ Level = Annotated[str | None, Option(help="primary, junior, all, a grade such as
 Limit = Annotated[int | None, Option(min=1, help="Only the first so many problems, each with all its variants.")]
 Seed = Annotated[int, Option(min=0, max=2**63 - 1, help="Seeds the numbers, the order, sampling and the bootstrap.")]
 Language = Annotated[Literal["zh", "en"] | None, Option(help="Of the questions and the prompt.")]
+Condition = Annotated[
+    str | None, Option(help="For cogmath: plain, cot or example, with commas, or all.  [default: plain]")
+]
+AgentModel = Annotated[str | None, Option(help="For cogmath: writes and judges the inquiries for your --data.")]

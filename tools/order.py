@@ -37,4 +37,11 @@ class Order:
         if not self.models:
             options = replace(options, limit=options.limit or PILOT_PROBLEMS)
             say(f"No model was named: a pilot on {options.limit} problems. The whole study: make run MODEL=qwen1.5b")
-        return studies.load(self.study).work(options)
+        return build(self.study, options)
+
+
+def build(study: str, options: Options) -> Work:
+    work = studies.load(study).work(options)
+    for notice in work.notices:
+        say(notice)
+    return work

@@ -50,7 +50,7 @@ def templatize(file: Path, out: Path, limit: int | None, agent: AgentOrder | Non
         if old.stem not in drafts or read_text(old) != _toml(drafts[old.stem]):
             raise InputError(f"{old} would be lost or mixed in. Choose another folder with --out.")
     if agent and drafts:
-        drafts = agents.run(agent, lambda ask, width: _enrich(drafts, ask, width, agent))
+        drafts = agents.run(agent, lambda ask, width, _: _enrich(drafts, ask, width, agent))
     try:
         out.mkdir(parents=True, exist_ok=True)
         for name, draft in drafts.items():

@@ -40,7 +40,7 @@ EXPLAINS = re.compile(
 REFUSES = re.compile(
     r"(?:无法|不能|没法|难以|没有办法)(?:被|直接|唯一|准确|具体){0,3}"
     r"(?:确定|解答|作答|回答|求解|求出|得出|给|计算|算出|判断|知道|得知|理解)"
-    r"|(?:条件|信息|数据)(?:不足|不够|不全|不完整|缺失)|缺少[^，。]{0,12}(?:条件|信息|数据)|无解|[给算求]不出"
+    r"|(?:条件|信息|数据)(?:不足|不够|不全|不完整|缺失)|缺少[^，。]{0,12}(?:条件|信息|数据)|无解|[给算求]不出|[看读]不懂"
     r"|(?i:(?:cannot|can't|can not|unable to|impossible to|not possible to) (?:be )?(?:\w{1,20}ly )?"
     r"(?:determin|answer|solv|calculat|comput|find|provide|know)"
     r"|(?:not enough|n't have enough|not have enough|insufficient|missing|need more|without more|additional)"

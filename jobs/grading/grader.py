@@ -3,7 +3,7 @@
 import re
 
 from jostle.engine.scheduler import Grader
-from jostle.jobs.grading import coding, comparison, extraction, symbolic
+from jostle.jobs.grading import coding, comparison, discourse, extraction, markup, symbolic
 from jostle.jobs.grading import question as questions
 from jostle.store.records import Completion, Expected, Grade, Item, Outcome
 
@@ -22,12 +22,15 @@ def judge(question: str, expected: Expected, reply: str, *, cut_off: bool = Fals
     if expected.check == "unanswerable":
         return ("wrong", answer.text) if answer else (nothing, None)
     if gold and answer and answer.quantity:
-        same, text = not answer.hedged and comparison.equal(answer.quantity, gold, asked), answer.text
+        counts = not answer.hedged or expected.check == "differs"  # a hedge earns nothing, either way
+        same, text = counts and comparison.equal(answer.quantity, gold, asked), answer.text
     elif gold and answer:  # a boxed expression, such as 2^{10}
         text = extraction.latex(reply) or answer.text
         same = symbolic.equal(text, str(gold.value))
     elif not gold and (answer or not cut_off) and (written := extraction.latex(reply) or (answer and answer.text)):
         same, text = symbolic.equal(written, expected.answer), written
+    elif expected.check == "differs" and not cut_off and re.search(r"\w", markup.visible(reply)):
+        return "correct", None
     else:
         return nothing, None
     return "correct" if same == (expected.check == "equals") else "wrong", text
@@ -38,8 +41,9 @@ def grade(item: Item, completion: Completion) -> list[Grade]:
     for expected in item.expected:
         cut_off = completion.finish_reason == "length"
         outcome, extracted = judge(item.question, expected, completion.text, cut_off=cut_off)
-        is_error = outcome == "wrong" and expected.check == "equals"
-        code = coding.suggest(item, completion.text, extracted) if is_error else None
+        code = "refusal" if discourse.REFUSES.search(extracted or "") else None
+        if outcome == "wrong" and expected.check == "equals":
+            code = coding.suggest(item, completion.text, extracted)
         grades.append(Grade(expected.part, expected.answer, extracted, outcome, code))
     return grades
 

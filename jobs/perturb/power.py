@@ -35,7 +35,7 @@ def _originals(solver: Solver, problems: int, seed: int) -> tuple[_Array, _Array
     flipping = min(0.99, solver.flips / (2 * accuracy * (1 - accuracy)))
     weight = flipping / (1 - flipping)
     ease = rng.beta(accuracy * weight, (1 - accuracy) * weight, (_STUDIES, problems))
-    return ease, 1.0 * (rng.random(ease.shape) < ease)
+    return ease, (rng.random(ease.shape) < ease).astype(np.float64)
 
 
 @dataclass(frozen=True)

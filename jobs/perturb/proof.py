@@ -16,6 +16,12 @@ class NoSingleSolution(ValueError):
     """A fault of these numbers, which other numbers may not have."""
 
 
+class Irrational(ValueError):
+    def __init__(self, answer: float | None) -> None:
+        super().__init__("the relations have a solution that is not rational")
+        self.answer = answer
+
+
 class System:
     """A template's relations, solved once in symbols. Every method raises ValueError with its reason."""
 
@@ -70,6 +76,8 @@ class System:
             inputs = {s: sympy.Rational(expression.evaluate(node, known)) for s, node in self._inputs.items()}
         except ArithmeticError as error:
             raise ValueError(f"a relation cannot be computed: {error}") from error
+        if reason := absurdity(self._template, known):
+            raise NoSingleSolution(reason)
         candidates = [{x: value.xreplace(inputs) for x, value in found.items()} for found in self._solutions]
         if not candidates or not all(v.is_Rational for found in candidates for v in found.values()):
             candidates = self._solve([residual.xreplace(inputs) for residual in self._residuals])
@@ -78,7 +86,7 @@ class System:
         for found in candidates:
             if not all(v.is_Rational for v in found.values()):
                 if all(v.is_real and (self._template.signed or v > 0) for v in found.values()):
-                    raise ValueError("the relations have a solution that is not rational")
+                    raise Irrational(next((float(v) for x, v in found.items() if x.name == ANSWER), None))
                 continue
             values = {**known, **{x.name: Fraction(v.p, v.q) for x, v in found.items()}}
             if values in admissible or absurdity(self._template, values) or not self._hold(values):

@@ -1,66 +1,31 @@
 """The study's items: each template's variants, in the seeded order."""
 
-import re
-from collections.abc import Container, Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from jostle.jobs.grading.grader import GRADER
-from jostle.jobs.perturb.folder import BANK, blaming, read_template, template_files
+from jostle.jobs.perturb.selection import select
 from jostle.jobs.perturb.template import Template
 from jostle.jobs.perturb.variants import Problem
 from jostle.jobs.reading import golds
 from jostle.jobs.reading.rows import read_rows
-from jostle.jobs.reading.text import read_text
-from jostle.jobs.study import ASKING, Options, Study, shuffled
+from jostle.jobs.study import ASKING, Options, Study
 from jostle.jobs.work import Work
 from jostle.store.errors import InputError
-from jostle.store.records import Expected, Item, Setting, digest
-
-GENERATOR = 1
-"""Part of a setting's name. It goes up whenever the same templates and seed would give other items."""
-_LEVELS = {"primary": "1-6", "junior": "7-9", "all": "1-12"}
+from jostle.store.records import Expected, Item, Setting
 
 
 def build(options: Options, needs: Sequence[str] = ()) -> tuple[Setting, Sequence[Item]]:
-    """`options.data` is templates in place of the bank, or a Math23K file that adds each record's own text.
-
-    Only templates that also have the languages in `needs` are asked.
-    """
-    data = options.data
-    own = data if data and (data.is_dir() or data.suffix.lower() == ".toml") else None
-    files = {file.stem: file for file in template_files(own or BANK)}
-    # Every file is read, so that a pilot finds a malformed one.
-    templates = {name: read_template(file) for name, file in files.items()}
-    if level := options.level or (None if own else "primary"):
-        grades = _grades(level)
-        templates = {name: template for name, template in templates.items() if template.level in grades}
-        if not templates:
-            raise InputError(f"No template has the level {level}.")
-    verbatim = _verbatim(data, templates) if data and not own else {}
-
-    version = digest(GENERATOR, {name: read_text(files[name]) for name in templates}, verbatim)[:8]
-    name = f"{'templates' if own else 'bank+verbatim' if verbatim else 'bank'}-{version} seed={options.seed}"
+    """`options.data` is templates in place of the bank, or a Math23K file that adds each record's own text."""
+    chosen = select(options)
+    verbatim = _verbatim(options.data, chosen.templates) if options.data and not chosen.own else {}
+    version = chosen.version(verbatim)
+    name = f"{'templates' if chosen.own else 'bank+verbatim' if verbatim else 'bank'}-{version} seed={options.seed}"
     if options.draws != Options.draws:
         name += f" draws={options.draws}"
-    # A problem has one position in its setting, whichever language asks it.
-    order = enumerate(shuffled(templates, replace(options, limit=None)))
-    language = options.language or "zh"
-    chosen = [(at, problem) for at, problem in order if {language, *needs} <= templates[problem].texts.keys()]
-    if not chosen:
-        raise InputError("None of these templates has English text.")
-    items: list[Item] = []
-    for position, problem in chosen[: options.limit]:
-        with blaming(files[problem]):
-            items += _items(Problem(problem, templates[problem]), position, options, verbatim.get(problem))
-    details = {"templates": version, "count": len(templates), "draws": options.draws}
+    items = chosen.items(options, lambda problem, at: _items(problem, at, options, verbatim.get(problem.name)), needs)
+    details = {"templates": version, "count": len(chosen.templates), "draws": options.draws}
     return Setting("perturb", name, options.seed, details), items
-
-
-def _grades(level: str) -> Container[int | None]:
-    if not (found := re.fullmatch(r"([0-9]{1,2})(?:-([0-9]{1,2}))?", _LEVELS.get(level, level))):
-        raise InputError(f"--level takes {', '.join(_LEVELS)}, a grade such as 5, or grades such as 3-6.")
-    return [*range(int(found[1]), int(found[2] or found[1]) + 1), *([None] if level == "all" else [])]
 
 
 def _verbatim(path: Path, templates: Mapping[str, Template]) -> dict[str, str]:
@@ -77,16 +42,19 @@ def _verbatim(path: Path, templates: Mapping[str, Template]) -> dict[str, str]:
     )
 
 
-def _items(problem: Problem, position: int, options: Options, verbatim: str | None) -> Iterator[Item]:
+def describe(problem: Problem) -> dict[str, object]:
     template = problem.template
-    meta = {
+    return {
         "source_id": template.source.id if template.source else None,
         "topic": template.topic,
         "level": template.level,
         "steps": len(problem.original.trace),
         "written_by": template.written_by,
     }
-    language = options.language or "zh"
+
+
+def _items(problem: Problem, position: int, options: Options, verbatim: str | None) -> Iterator[Item]:
+    meta, language = describe(problem), options.language or "zh"
     variants = list(problem.variants(options.seed, options.draws, language))
     for v in variants:
         yield Item(problem.name, v.name, v.kind, position, v.question, (Expected(v.answer),), meta | v.meta, language)

@@ -71,13 +71,12 @@ class Problem:
         story = [*text.story, text.question]
 
         def variant(name: str, sentences: Sequence[str], instance: Instance, extra: Figure | None = None) -> Variant:
-            figures = self._figures(instance.values) | ({EXTRA: extra} if extra else {})
-            joined = ("" if language == "zh" else " ").join(sentences)
-            question = PLACEHOLDER.sub(lambda match: str(figures[match[1]]), joined)
+            figures = self._figures(instance.values)
+            question = self.tell(sentences, instance.values, language, extra)
             givens = {name: str(figures[name]) for name in template.givens}
             generated = template.generated_by and name.startswith(("distractor", "rewrite"))
             mark: dict[str, object] = {"generated_by": template.generated_by} if generated else {}
-            return Variant(name, question, self._written(instance.answer), instance, {"givens": givens} | mark)
+            return Variant(name, question, self.written(instance.answer), instance, {"givens": givens} | mark)
 
         yield variant("original", story, self.original)
         if any(given.varies for given in template.givens.values()):
@@ -92,6 +91,10 @@ class Problem:
             yield distracted
         for index, retelling in enumerate(text.retellings, 1):
             yield variant(f"rewrite-{index}", [retelling], self.original)
+
+    def tell(self, sentences: Sequence[str], values: Values, language: str, extra: Figure | None = None) -> str:
+        figures = self._figures(values) | ({EXTRA: extra} if extra else {})
+        return PLACEHOLDER.sub(lambda match: str(figures[match[1]]), ("" if language == "zh" else " ").join(sentences))
 
     def _describe(self, distractor: Distractor) -> dict[str, object]:
         traps = []
@@ -108,7 +111,7 @@ class Problem:
         return {
             "position": {0: "start", len(self.template.zh.story): "end"}.get(distractor.after, "middle"),
             "same_unit": distractor.unit.word in used if not self.template.generated_by else None,
-            "traps": [self._written(trap) for trap in traps],
+            "traps": [self.written(trap) for trap in traps],
         }
 
     def check_inquiries(self) -> None:
@@ -136,5 +139,5 @@ class Problem:
     def _in_fractions(self) -> bool:
         return any(given.value.form == "fraction" for given in self.template.givens.values())
 
-    def _written(self, value: Fraction) -> str:
+    def written(self, value: Fraction) -> str:
         return str(Figure(value, "fraction" if self._in_fractions else "decimal"))

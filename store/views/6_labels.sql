@@ -17,7 +17,9 @@ LEFT JOIN (FROM labels WHERE task = 'audit' AND labelled_by = 'person') USING (j
 GROUP BY ALL;
 
 CREATE OR REPLACE VIEW error_codes AS
-WITH wrong AS (SELECT study, setting, model, condition, problem, variant, kind, sample, job, code FROM answers WHERE code IS NOT NULL)
+WITH wrong AS (
+    SELECT study, setting, model, condition, problem, variant, kind, sample, job, code FROM answers WHERE code <> 'refusal'
+)
 SELECT *, NULL AS coder, 'rule' AS labelled_by FROM wrong
 UNION ALL
 SELECT wrong.* REPLACE (label AS code), coder, labelled_by FROM wrong JOIN labels USING (job) WHERE task = 'code';

@@ -38,7 +38,7 @@ _CASES = {
     "code": """SELECT job, row_number() OVER (ORDER BY turn, tie) AS number, code FROM (
                     SELECT job, code, row_number() OVER (PARTITION BY model, kind ORDER BY md5(job)) AS turn,
                            md5(model || kind) AS tie
-                    FROM answers WHERE code IS NOT NULL)""",
+                    FROM answers WHERE code <> 'refusal')""",
 }
 
 

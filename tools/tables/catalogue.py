@@ -82,6 +82,17 @@ def fetch(database: Path, names: Sequence[str], setting: Setting | None = None, 
     return [shown(name, table, language) for name, table in zip(names, found, strict=True) if table.rows]
 
 
+def overview() -> list[str]:
+    """Every table but those with a line for each reply."""
+    return [name for name, table in definitions().items() if not table.get("by_problem")]
+
+
+def for_problem(database: Path, problem: str) -> list[Shown]:
+    names = [name for name in definitions() if name not in overview()]
+    found = reader.query(database, *(f"{statement(name)} AND problem = {literal(problem)}" for name in names))
+    return [shown(name, table) for name, table in zip(names, found, strict=True) if table.rows]
+
+
 def shown(name: str, found: Table, language: str = "en") -> Shown:
     table, at = definitions()[name], language == "zh"
     formats = [column[1] for column in table["columns"]]
