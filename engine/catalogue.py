@@ -32,6 +32,8 @@ class _Spec(_Table):
     max_tokens: int = Field(default=1024, ge=1, le=10**6)
     note: str | None = None
     """Said at the end of each run."""
+    context: PositiveInt | None = None
+    """The most tokens of prompt and reply together. For an API model, only `jostle plan` uses it."""
     gsm8k: Published | None = None
     parameters: PositiveFloat | None = None
     """In billions. A GGUF file says it itself."""
@@ -50,7 +52,6 @@ class LocalSpec(_Spec):
     workers: PositiveInt | None = None
     threads: PositiveInt | None = None
     batch: int | None = Field(default=None, ge=1, le=256)
-    context: PositiveInt | None = None
 
     @model_validator(mode="after")
     def _has_weights(self) -> Self:

@@ -16,6 +16,7 @@ _WHERE = {
     "bilingual": "perturb.appendices:BILINGUAL",
     "gsm8k": "gsm8k.study:STUDY",
     "cogmath": "cogmath.study:STUDY",
+    "ecp": "ecp.study:STUDY",
     "custom": "custom.study:STUDY",
 }
 VIEWS = sorted(Path(__file__).parent.glob("*/*.sql"))
@@ -31,5 +32,6 @@ def load(name: str) -> "Study":
 
 def grader(study: str) -> "Grader":
     """Of the results that are stored under this name."""
-    grader: Grader = importlib.import_module("jostle.jobs.grading.grader").GRADER
+    module = "ecp.grading" if study == "ecp" else "grading.grader"
+    grader: Grader = importlib.import_module(f"jostle.jobs.{module}").GRADER
     return grader

@@ -27,6 +27,12 @@ class Options:
     level: str | None = None
     condition: str | None = None
     agent_model: Author | None = None
+    n: str | None = None
+    p: str | None = None
+    graphs: int = 10
+    k: int = 10
+    pairs: str = "uniform"
+    ablation: str | None = None
 
     def part(self, items: Sequence[Item], style: str = prompting.DEFAULT) -> Part:
         """The items, which are of one language, asked as the user chose."""

@@ -17,22 +17,8 @@ import typer
 from typer import Argument, Option
 
 from jostle.store.errors import InputError, JostleError, Stopped
-from jostle.tools.flags import (
-    DATABASE,
-    AgentModel,
-    Budget,
-    Condition,
-    Config,
-    Data,
-    Database,
-    Draws,
-    Language,
-    Level,
-    Limit,
-    Seed,
-    Served,
-    Study,
-)
+from jostle.tools import flags
+from jostle.tools.flags import DATABASE
 
 if TYPE_CHECKING:
     from jostle.jobs.study import Options
@@ -75,25 +61,31 @@ def _options(given: Mapping[str, Any], *, is_plan: bool = False) -> "Options":
 @app.command("run", help="Run a study, or resume it, and print the paired table.")
 def run_or_plan(
     context: typer.Context,
-    study: Study = "perturb",
+    study: flags.Study = "perturb",
     model: Annotated[
         list[str] | None, Option(help="A model's name, or a GGUF file. May repeat. With none, a short pilot runs.")
     ] = None,
-    data: Data = None,
-    limit: Limit = None,
-    seed: Seed = 0,
+    data: flags.Data = None,
+    limit: flags.Limit = None,
+    seed: flags.Seed = 0,
     samples: Annotated[int, Option(min=1, max=1000, help="Replies to each item.")] = 1,
     temperature: Annotated[float, Option(min=0, max=2, help="0 is greedy.")] = 0.0,
     prompt: Annotated[Path | None, Option(help="A text file with {question} in it, to replace the prompt.")] = None,
-    language: Language = None,
-    draws: Draws = 2,
-    level: Level = None,
-    condition: Condition = None,
-    agent_model: AgentModel = None,
-    budget: Budget = None,
-    served: Served = None,
-    db: Database = DATABASE,
-    config: Config = None,
+    language: flags.Language = None,
+    draws: flags.Draws = 2,
+    level: flags.Level = None,
+    condition: flags.Condition = None,
+    agent_model: flags.AgentModel = None,
+    n: flags.Sizes = None,
+    p: flags.Densities = None,
+    graphs: flags.Graphs = 10,
+    k: flags.Queries = 10,
+    pairs: flags.Pairs = "uniform",
+    ablation: flags.Ablation = None,
+    budget: flags.Budget = None,
+    served: flags.Served = None,
+    db: flags.Database = DATABASE,
+    config: flags.Config = None,
 ) -> None:
     from jostle.tools import plan, run
     from jostle.tools.order import Order
@@ -111,7 +103,7 @@ def run_or_plan(
 
 
 @app.command()
-def models(config: Config = None) -> None:
+def models(config: flags.Config = None) -> None:
     """List the models, and what each still needs."""
     from jostle.tools import models
 
@@ -120,18 +112,24 @@ def models(config: Config = None) -> None:
 
 @app.command()
 def items(
-    study: Study = "perturb",
-    data: Data = None,
-    limit: Limit = None,
-    seed: Seed = 0,
-    language: Language = None,
-    draws: Draws = 2,
-    level: Level = None,
-    agent_model: AgentModel = None,
-    budget: Budget = None,
-    served: Served = None,
-    db: Database = DATABASE,
-    config: Config = None,
+    study: flags.Study = "perturb",
+    data: flags.Data = None,
+    limit: flags.Limit = None,
+    seed: flags.Seed = 0,
+    language: flags.Language = None,
+    draws: flags.Draws = 2,
+    level: flags.Level = None,
+    agent_model: flags.AgentModel = None,
+    n: flags.Sizes = None,
+    p: flags.Densities = None,
+    graphs: flags.Graphs = 10,
+    k: flags.Queries = 10,
+    pairs: flags.Pairs = "uniform",
+    ablation: flags.Ablation = None,
+    budget: flags.Budget = None,
+    served: flags.Served = None,
+    db: flags.Database = DATABASE,
+    config: flags.Config = None,
 ) -> None:
     """Print a study's questions and answers as JSON Lines."""
     import orjson
@@ -170,10 +168,10 @@ def templatize(
     out: Annotated[Path | None, Option(file_okay=False, help="The folder.  [default: NAME-templates]")] = None,
     limit: Annotated[int | None, Option(min=1, help="Only the first so many records.")] = None,
     agent_model: Annotated[str | None, Option(help="Writes and judges distractors and retellings.")] = None,
-    budget: Budget = None,
-    served: Served = None,
-    db: Database = DATABASE,
-    config: Config = None,
+    budget: flags.Budget = None,
+    served: flags.Served = None,
+    db: flags.Database = DATABASE,
+    config: flags.Config = None,
 ) -> None:
     """Turn your own records into templates, and report what was rejected and why."""
     from jostle.tools.agent import AgentOrder
@@ -188,7 +186,7 @@ def templatize(
 def sql(
     statement: Annotated[str, Argument(help="One SELECT.")],
     style: Annotated[Literal["table", "json", "csv"], Option("--format")] = "table",
-    db: Database = DATABASE,
+    db: flags.Database = DATABASE,
 ) -> None:
     """Query the views, during a run or after it."""
     from jostle.tools import export, reader
@@ -205,7 +203,7 @@ def grade(file: Annotated[Path, Argument(help="Rows of question, gold and output
 
 
 @app.command()
-def regrade(db: Database = DATABASE) -> None:
+def regrade(db: flags.Database = DATABASE) -> None:
     """Redo the stored grades with today's grader. No model is called."""
     from jostle.tools import files
 
@@ -216,9 +214,9 @@ def regrade(db: Database = DATABASE) -> None:
 def import_(
     file: Annotated[Path, Argument(help="Rows of model, problem, variant, and `correct` or output and answer.")],
     setting: Annotated[str, Option(help="Names the set of problems. Files with one name are pooled.")] = "imported",
-    seed: Seed = 0,
-    db: Database = DATABASE,
-    config: Config = None,
+    seed: flags.Seed = 0,
+    db: flags.Database = DATABASE,
+    config: flags.Config = None,
 ) -> None:
     """Store results that were recorded elsewhere, or restore a bundle."""
     from jostle.store.records import Setting
@@ -239,7 +237,7 @@ def export(
         Literal["jsonl", "csv", "parquet"] | None, Option("--format", help="[default: by the file's name, or jsonl]")
     ] = None,
     as_bundle: Annotated[bool, Option("--bundle", help="All that a paper must publish, as one zip file.")] = False,
-    db: Database = DATABASE,
+    db: flags.Database = DATABASE,
 ) -> None:
     """Write a view for other programs, or the whole study for publication."""
     from jostle.tools import bundle, export
@@ -256,7 +254,7 @@ def show(
         list[str] | None, Argument(help="Such as hypotheses, clauses or by_size.  [default: all]")
     ] = None,
     problem: Annotated[str | None, Option(help="Show one problem's nine CogMath results.")] = None,
-    db: Database = DATABASE,
+    db: flags.Database = DATABASE,
 ) -> None:
     """Print tables of results."""
     from jostle.tools.tables import catalogue, text
@@ -274,7 +272,7 @@ def label(
     count: Annotated[int, Option(min=1, help="How many errors to code.")] = 100,
     suggest: Annotated[bool, Option("--suggest", help="Show the rule's code. It inflates agreement.")] = False,
     by_model: Annotated[bool, Option("--by-model", help="The coder is a model, and passes no gate.")] = False,
-    db: Database = DATABASE,
+    db: flags.Database = DATABASE,
 ) -> None:
     """Label replies in the terminal, or through a spreadsheet. It resumes where you stopped."""
     from jostle.tools.label import media, tasks
@@ -300,7 +298,7 @@ def label(
 def status(
     watch: Annotated[bool, Option("--watch", help="Refresh until Ctrl-C.")] = False,
     as_json: Annotated[bool, Option("--json", help="One JSON object.")] = False,
-    db: Database = DATABASE,
+    db: flags.Database = DATABASE,
 ) -> None:
     """Show progress and the paired table so far."""
     from jostle.tools import status

@@ -35,3 +35,15 @@ Condition = Annotated[
     str | None, Option(help="For cogmath: plain, cot or example, with commas, or all.  [default: plain]")
 ]
 AgentModel = Annotated[str | None, Option(help="For cogmath: writes and judges the inquiries for your --data.")]
+Sizes = Annotated[
+    str | None, Option("--n", help="For ecp: numbers of variables, with commas.  [default: 18,36,72,144]")
+]
+Densities = Annotated[
+    str | None, Option("--p", help="For ecp: edge probabilities, with commas.  [default: 11 for each n]")
+]
+Graphs = Annotated[int, Option(min=1, max=10_000, help="For ecp: graphs for each n and p.")]
+Queries = Annotated[int, Option("--k", min=1, max=100, help="For ecp: queries about each graph.")]
+Pairs = Annotated[Literal["uniform", "depth"], Option(help="For ecp: how the queries are drawn.")]
+Ablation = Annotated[
+    str | None, Option(help="For ecp: rules, examples, graph, single, chinese or pass5, with commas, or all.")
+]

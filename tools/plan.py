@@ -29,6 +29,8 @@ from jostle.tools.terminal import grid, say
 REPLY_TOKENS, THINKING_TOKENS = 300, 1500
 BYTES_PER_TOKEN, TEMPLATE_TOKENS = 4, 10
 API_LATENCY_SECONDS, API_TOKENS_PER_SECOND = 1, 40
+_TRIAL_TOKENS = 400
+"""Longer prompts would make measuring a local model take minutes."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,13 @@ class Estimate:
     worst: Decimal = Decimal(0)
     seconds: float | None = 0
     basis: str = "nothing is left to do"
+    warning: str | None = None
+
+
+def _overflow(count: int, context: int | None) -> str | None:
+    if not count:
+        return None
+    return f"{count} prompts will not fit the context of {context} tokens beside a reply of `max_tokens`, and will fail"
 
 
 def show(order: Order) -> None:
@@ -67,6 +76,9 @@ def show(order: Order) -> None:
         grid(("model", "calls", "tokens in", "tokens out", "CNY", "worst CNY", "hours"), map(_line, estimates.items()))
     )
     print("", *(f"{name}: {estimate.basis}." for name, estimate in estimates.items()), sep="\n")
+    for name, estimate in estimates.items():
+        if estimate.warning:
+            print(f"Warning: for {name}, {estimate.warning}.")
     likely, worst = (sum(getattr(e, case) for e in estimates.values()) for case in ("likely", "worst"))
     if likely > left:
         verdict = f"The study does not fit the budget: it is likely to cost {yuan(likely)} CNY"
@@ -113,8 +125,9 @@ def _remote(spec: ApiSpec, requests: Sequence[Request], history: Mapping[str, An
     if not (calls := len(requests)):
         return Estimate(0)
     length, basis = _reply_length(history, min(spec.max_tokens, THINKING_TOKENS if spec.thinking else REPLY_TOKENS))
-    size = sum(len(message["content"].encode()) for request in requests for message in request.messages)
-    tokens_in, tokens_out = size // BYTES_PER_TOKEN + TEMPLATE_TOKENS * calls, round(length * calls)
+    prompts = [_tokens(request) for request in requests]
+    tokens_in, tokens_out = sum(prompts), round(length * calls)
+    over = sum(size + spec.max_tokens > spec.context for size in prompts) if spec.context else 0
     dialect = dialects.load(spec)
     worst = sum((spec.price.of(p, 0, c) for p, c in (dialect.most_tokens(spec, r) for r in requests)), Decimal(0))
     at_once = min(spec.concurrency, calls, max(1, int(cap * OPEN_SHARE * calls / worst)) if worst else calls)
@@ -124,7 +137,15 @@ def _remote(spec: ApiSpec, requests: Sequence[Request], history: Mapping[str, An
         60 * calls / spec.rpm if spec.rpm else 0,
         60 * (tokens_in + tokens_out) / spec.tpm if spec.tpm else 0,
     )
-    return Estimate(calls, tokens_in, tokens_out, spec.price.of(tokens_in, 0, tokens_out), worst, seconds, basis)
+    likely = spec.price.of(tokens_in, 0, tokens_out)
+    return Estimate(calls, tokens_in, tokens_out, likely, worst, seconds, basis, _overflow(over, spec.context))
+
+
+def _tokens(request: Request) -> int:
+    """Most tokenizers spend one on each digit, sign and line end."""
+    text = "".join(message["content"] for message in request.messages).encode()
+    rest = len(text.translate(None, b"0123456789=\n"))
+    return len(text) - rest + rest // BYTES_PER_TOKEN + TEMPLATE_TOKENS
 
 
 def _local(name: str, spec: LocalSpec, requests: Sequence[Request], history: Mapping[str, Any]) -> Estimate:
@@ -133,12 +154,19 @@ def _local(name: str, spec: LocalSpec, requests: Sequence[Request], history: Map
     length, basis = _reply_length(history, min(spec.max_tokens, REPLY_TOKENS))
     say(f"Measuring {name} on this machine, for under a minute.")
     try:
-        found = anyio.run(speed.measure, weights.locate(name, spec, say), spec, requests)
+        over, context, prompt_tokens = speed.too_long(path := weights.locate(name, spec, say), spec, requests)
+        unfit, warning = {request.key for request in over}, _overflow(len(over), context)
+        trials = [request for request in requests if request.key not in unfit and _tokens(request) < _TRIAL_TOKENS]
+        if not (trials := trials or sorted((r for r in requests if r.key not in unfit), key=_tokens)[:1]):
+            return Estimate(calls, calls * prompt_tokens, seconds=None, basis=basis, warning=warning)
+        found = anyio.run(speed.measure, path, spec, trials)
     except* (JobFailed, ModelStopped) as errors:
         error: BaseException = errors
         while isinstance(error, BaseExceptionGroup):
             error = error.exceptions[0]
         raise InputError(f"Model {name}: {error}") from None
-    seconds = calls * (found.seconds_per_prompt + length / found.tokens_per_second)
+    seconds = calls * (
+        found.seconds_per_prompt * prompt_tokens / found.prompt_tokens + length / found.tokens_per_second
+    )
     basis += f"; {found.tokens_per_second:.0f} tokens/s, measured just now"
-    return Estimate(calls, calls * found.prompt_tokens, calls * length, seconds=seconds, basis=basis)
+    return Estimate(calls, calls * prompt_tokens, calls * length, seconds=seconds, basis=basis, warning=warning)

@@ -2,11 +2,14 @@
 
 import statistics
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import anyio
+import jinja2
 
+from jostle.engine.backend import Unusable
 from jostle.engine.catalogue import LocalSpec
 from jostle.engine.local import layout, machine
 from jostle.engine.local.pool import open_pool
@@ -49,3 +52,18 @@ async def measure(path: Path, spec: LocalSpec, requests: Sequence[Request]) -> S
         max(0.0, seconds - tokens / rate) / len(distinct) / len(placements),
         rate * len(placements),
     )
+
+
+def too_long(path: Path, spec: LocalSpec, requests: Sequence[Request]) -> tuple[list[Request], int, float]:
+    """The requests whose prompt and cap exceed the context, the context, and the mean prompt's tokens."""
+    from jostle.engine.local.chat import Chat
+    from jostle.engine.local.llama import LlamaError, Weights
+
+    try:
+        with closing(Weights(path)) as weights:
+            chat, limit = Chat(weights), min(weights.trained_length, spec.context or weights.trained_length)
+            lengths = [len(chat.tokens(request.messages)) for request in requests]
+    except (LlamaError, ValueError, jinja2.TemplateError) as error:
+        raise Unusable(str(error)) from error
+    over = [request for request, length in zip(requests, lengths, strict=True) if length + request.max_tokens > limit]
+    return over, limit, statistics.mean(lengths)
