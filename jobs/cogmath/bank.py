@@ -53,7 +53,7 @@ def inquiries(problem: Problem, seed: int, language: str) -> Iterator[Inquiry]:
     yield Inquiry("numbers", numbers[0].question, numbers[0].answer)
     redefined = evaluate(template.redefinition.answer.tree, values)
     yield Inquiry("redefinition", say(text.redefinition, *story), problem.written(redefined))
-    yield Inquiry("step", say(*text.story, text.step_question), problem.written(values[template.step]))
+    yield Inquiry("step", say(*text.story, text.step_question), problem.written(problem.solution[template.step]))
     yield _backward(problem, story, language, order)
 
 

@@ -54,13 +54,15 @@ WITH problems AS MATERIALIZED (
     SELECT
         cell, study, setting, condition, model,
         count(*) FILTER (failed) AS failed, count(*) FILTER (NOT complete AND NOT failed) AS pending,
+        avg((coalesce(not_passed, []) IN ([], ['disruption']))::INTEGER) FILTER (complete) AS mastery_but_disruption,
         avg(truncated) FILTER (complete) AS truncated, avg(unparsed) FILTER (complete) AS unparsed
     FROM problems
     GROUP BY ALL
 )
 SELECT
     study, setting, condition, model, coalesce(i.problems, 0) AS problems, accuracy, base_accuracy AS mastery,
-    delta AS overestimate, ci_low, ci_high, widened, accuracy ** 7 AS mastery_by_slips, truncated, unparsed,
+    delta AS overestimate, ci_low, ci_high, widened, accuracy ** 7 AS mastery_by_slips, mastery_but_disruption,
+    truncated, unparsed,
     failed, pending, (SELECT count(*) FROM cogmath_left_out o WHERE o.setting = c.setting) AS left_out,
     coalesce(
         (details ->> '$.agent_identity.model') = (identity ->> 'model')

@@ -14,6 +14,7 @@ CODES = ("distractor", "slip", "misread", "other")
 _LONGEST = 8000
 _ARITHMETIC = re.compile(r"[0-9.,+\-×÷*/()%=≈又 ]{5,300}")
 _NUMBER = re.compile(r"[0-9]+(?:\.[0-9]+)?")
+_GROUP = re.compile(r"(?<=[0-9]),(?=[0-9]{3})")
 
 
 def suggest(item: Item, reply: str, extracted: str | None) -> str:
@@ -26,11 +27,11 @@ def suggest(item: Item, reply: str, extracted: str | None) -> str:
             return "distractor"
     if any(_slips(text, run) for run in _ARITHMETIC.finditer(text)):
         return "slip"
-    return "misread" if _misreads(question, text) else "other"
+    return "misread" if _misreads(question, _GROUP.sub("", text)) else "other"
 
 
 def _value(side: str) -> Fraction | None:
-    formula = re.sub(r"(?<=[0-9]),(?=[0-9]{3})", "", side.strip(" .,"))
+    formula = _GROUP.sub("", side.strip(" .,"))
     formula = re.sub(r"(?:([0-9]+)[又 ])?([0-9]+/[0-9]+)(?![0-9.])", lambda m: f"({m[1] or 0}+{m[2]})", formula)
     formula = re.sub(r"([0-9.]+)%", r"(\1/100)", formula).replace("×", "*").replace("÷", "/")
     try:
@@ -66,7 +67,7 @@ def _agrees(value: Fraction, claim: str) -> bool:
 
 def _misreads(question: Question, text: str) -> bool:
     """Whether a given never appears, while a number one digit away from it comes from nowhere."""
-    givens, used = set(_NUMBER.findall(question.text)), set(_NUMBER.findall(text))
+    givens, used = set(_NUMBER.findall(_GROUP.sub("", question.text))), set(_NUMBER.findall(text))
     results = set(re.findall(rf"[=≈] ?({_NUMBER.pattern})", text))
     strangers = used - givens - results
     return any(_looks_like(given, number) for given in givens - used if len(given) > 1 for number in strangers)

@@ -66,8 +66,8 @@ def _check_names(t: Template) -> None:
     for name in (*t.givens, *t.unknowns, ANSWER, t.step or ANSWER):
         if name not in related:
             raise ValueError(f"`{name}` is in no relation")
-    if t.step and t.step not in t.steps.keys() - {ANSWER}:
-        raise ValueError(f"`step` must name one of the steps before `{ANSWER}`")
+    if t.step and t.step not in {*t.steps, *t.unknowns} - {ANSWER}:
+        raise ValueError(f"`step` must name an unknown, or one of the steps before `{ANSWER}`")
     if t.missing and t.missing not in t.givens:
         raise ValueError("`missing` must name a given")
 

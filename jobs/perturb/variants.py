@@ -38,7 +38,8 @@ class Problem:
         self.template = template
         self._system = System(template, template.relations)
         self.original = work(template, template.original)
-        self._compare(self.original, self._system.solution(template.original))
+        self.solution = self._system.solution(template.original)
+        self._compare(self.original, self.solution)
         if template.source and template.source.answer.value != self.original.answer:
             raise ValueError(f"the answer is {self.original.answer}, but its source has {template.source.answer}")
 
@@ -115,10 +116,12 @@ class Problem:
         }
 
     def check_inquiries(self) -> None:
-        """Verifies the parts that no variant of this study shows: the missing given and the redefinition."""
+        """Verifies the parts that no variant of this study shows: the missing given, the step and the redefinition."""
         template = self.template
         if template.missing and not self._system.needs(template.missing):
             raise ValueError(f"the answer does not depend on the missing given, `{template.missing}`")
+        if template.step and self.solution[template.step] == self.original.answer:
+            raise ValueError(f"the step `{template.step}` has the answer's value, so reciting that would pass")
         if change := template.redefinition:
             relations = [change.relation if r.tree == change.replaces.tree else r for r in template.relations]
             try:

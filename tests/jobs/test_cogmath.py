@@ -106,6 +106,7 @@ async def test_scripted_models_are_diagnosed(store):
     assert {name for name, row in mastery.items() if row["mastery"]} == {"perfect", "failing"}
     assert [mastery["perfect"][key] for key in ("mastery", "overestimate", "mastery_by_slips")] == [1, 0, 1]
     assert (mastery["reciter"]["accuracy"], mastery["reciter"]["overestimate"]) == (1, 1)
+    assert [mastery[name]["mastery_but_disruption"] for name in ("perfect", "disruption", "step")] == [1, 1, 0]
     assert (mastery["failing"]["problems"], mastery["failing"]["failed"]) == (5, 1)
 
     dimensions = await rows(store, "FROM cogmath_dimensions")

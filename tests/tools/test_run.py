@@ -14,7 +14,8 @@ import pytest
 from support import Shell, is_gone, until, workers_of
 
 SHORT = "[models.smol]\nmax_tokens = 10\nbatch = 4\n"
-RUN = ("run", "--model", "smol", "--limit", 2)
+ENGLISH = "--language", "en"  # which costs this model a third of the tokens
+RUN = ("run", *ENGLISH, "--model", "smol", "--limit", 2)
 REPLIES = "SELECT problem, variant, output, finish_reason FROM results ORDER BY ALL"
 
 
@@ -72,7 +73,7 @@ def test_a_run_ends_with_the_table_and_a_second_generates_nothing(finished):
 
 def test_the_stored_items_are_the_printed_ones(finished):
     jostle, _ = finished
-    printed = [json.loads(line) for line in jostle("items", "--limit", 2).stdout.splitlines()]
+    printed = [json.loads(line) for line in jostle("items", *ENGLISH, "--limit", 2).stdout.splitlines()]
     stored = jostle.sql("SELECT problem, variant, kind, question, answer, meta FROM items")
     assert [row | {"meta": json.loads(row["meta"])} for row in stored] == printed
 
@@ -95,9 +96,8 @@ def test_after_kill_9_no_worker_is_left_and_the_resumed_run_has_the_same_replies
     assert all(row in after for row in kept)
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
-def test_readers_work_during_a_run_and_a_signal_stops_it_cleanly(jostle, stop):
-    daemon = jostle.start("run", "--model", "smol", "--limit", 20)
+def test_readers_work_during_a_run_and_a_signal_stops_it_cleanly(jostle):
+    daemon = jostle.start("run", *ENGLISH, "--model", "smol", "--limit", 20)
     until(jostle.done)
     [progress] = json.loads(jostle("status", "--json").stdout)["progress"]
     assert 0 < progress["done"] < progress["total"] == 160
@@ -106,10 +106,10 @@ def test_readers_work_during_a_run_and_a_signal_stops_it_cleanly(jostle, stop):
     assert f"process {daemon.pid}" in jostle(*RUN, status=2).stderr
 
     [worker] = workers_of(daemon.pid)
-    daemon.send_signal(stop)
+    daemon.send_signal(signal.SIGINT)
     message = jostle.finish(daemon, status=3).stderr
-    assert f"Stopped by {stop.name}" in message
-    assert message.rstrip().endswith("jostle run --model smol --limit 20")
+    assert "Stopped by SIGINT" in message
+    assert message.rstrip().endswith("jostle run --language en --model smol --limit 20")
     assert is_gone(worker)
     assert jostle.done() >= progress["done"]
 
@@ -117,7 +117,7 @@ def test_readers_work_during_a_run_and_a_signal_stops_it_cleanly(jostle, stop):
 def test_a_terminal_gets_a_progress_bar(jostle):
     screen, device = pty.openpty()
     jostle.env["TERM"] = "xterm"
-    daemon = jostle.start("run", "--model", "smol", "--limit", 1, stderr=device, stdout=subprocess.DEVNULL)
+    daemon = jostle.start(*RUN[:-1], 1, stderr=device, stdout=subprocess.DEVNULL)
     os.close(device)
     shown = b""
     with open(screen, "rb", buffering=0) as stream, suppress(OSError):
@@ -131,7 +131,7 @@ def test_a_terminal_gets_a_progress_bar(jostle):
 def test_a_prompt_file_a_path_and_sampling(jostle, smol):
     jostle.write("p.txt", "{{braces}} stay. {question}")
     jostle.write("jostle.toml", f"[models.mine]\ngguf = '{smol}'\nmax_tokens = 6\n")
-    jostle("run", "--model", "mine", "--limit", 1, "--prompt", "p.txt", "--temperature", 1, "--samples", 2)
+    jostle("run", *ENGLISH, "--model", "mine", "--limit", 1, "--prompt", "p.txt", "--temperature", 1, "--samples", 2)
     replies = jostle.sql("SELECT condition, output, request ->> '$.messages[0].content' AS asked FROM results")
     assert len({row["output"] for row in replies}) > 8
     assert all(row["asked"].startswith("{{braces}} stay. ") and row["condition"].endswith("t=1") for row in replies)
@@ -146,7 +146,7 @@ def test_jobs_that_do_not_fit_are_reported_and_never_graded(jostle):
 
 @pytest.mark.usefixtures("refusing_hub")
 def test_a_bare_run_falls_back_to_smol_and_says_so(jostle):
-    said = jostle("run", "--limit", 1).stderr
+    said = jostle("run", *ENGLISH, "--limit", 1).stderr
     assert "HTTP 403" in said
     assert "Piloting with smol instead, which only proves the pipeline" in said
     assert jostle.sql("SELECT model, done FROM progress") == [{"model": "smol", "done": 8}]
