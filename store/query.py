@@ -9,6 +9,9 @@ import duckdb
 
 from jostle.store.errors import InputError
 
+MAX_CHARACTERS = 256 << 20
+"""Of a result that a running daemon holds in its memory for a reader."""
+
 
 @dataclass(frozen=True)
 class Table:
@@ -20,7 +23,10 @@ class Table:
 
 
 def select(db: duckdb.DuckDBPyConnection, statements: Sequence[str], seconds: float | None = None) -> list[Table]:
-    """Runs each statement, which must be exactly one SELECT, in one snapshot. The caller then closes `db`."""
+    """Runs each statement, which must be exactly one SELECT, in one snapshot. The caller then closes `db`.
+
+    With a limit in `seconds`, the size is limited too.
+    """
     timer = threading.Timer(seconds or 0, db.interrupt)
     tables = []
     try:
@@ -32,7 +38,7 @@ def select(db: duckdb.DuckDBPyConnection, statements: Sequence[str], seconds: fl
             if [statement.type for statement in parsed] != [duckdb.StatementType.SELECT]:
                 raise InputError("Give exactly one SELECT statement: the database is read-only here.")
             result = db.execute(parsed[0])
-            tables.append(Table(_distinct([column[0] for column in result.description]), result.fetchall()))
+            tables.append(Table(_distinct([column[0] for column in result.description]), _fetch(result, bool(seconds))))
     except duckdb.InterruptException as error:
         raise InputError(f"The query was stopped: during a run it may take {seconds} seconds.") from error
     except duckdb.Error as error:
@@ -40,6 +46,20 @@ def select(db: duckdb.DuckDBPyConnection, statements: Sequence[str], seconds: fl
     finally:
         timer.cancel()
     return tables
+
+
+def _fetch(result: duckdb.DuckDBPyConnection, bounded: bool) -> list[Any]:
+    """In pages, between which other threads get their turn."""
+    rows: list[Any] = []
+    size = 0
+    while page := result.fetchmany(256):
+        size += len(repr(page)) + 64 * len(page) if bounded else 0
+        if size > MAX_CHARACTERS:
+            raise InputError(
+                f"The result is over {MAX_CHARACTERS >> 20} MiB, too much to take during a run. Add a LIMIT."
+            )
+        rows += page
+    return rows
 
 
 def _distinct(names: list[str]) -> list[str]:

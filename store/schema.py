@@ -15,6 +15,7 @@ VIEWS = sorted((_HERE / "views").glob("*.sql"))
 _CONFIG: dict[str, str | bool | int | float | list[str]] = {
     "storage_compatibility_version": "v1.4.0",  # so that DuckDB 1.x clients can read a finished file
     "max_vacuum_tasks": 0,  # vacuuming stalls a commit for seconds
+    "max_temp_directory_size": "4GiB",  # a runaway query may not fill the disk
     # Users' SQL runs in this instance. These keep it from files, extensions and the network.
     "enable_external_access": False,
     "autoinstall_known_extensions": False,

@@ -151,7 +151,7 @@ class Shell:
         self.folder = folder
         hidden = ("JOSTLE_DB", "JOSTLE_CONFIG", "_API_KEY", "_PROXY")
         self.env = {name: value for name, value in os.environ.items() if not name.upper().endswith(hidden)}
-        self.env["HF_HUB_OFFLINE"] = "1"
+        self.env |= {"HF_HUB_OFFLINE": "1", "JOSTLE_REPORT": "0"}
         self.started = []
 
     def write(self, name, text):

@@ -10,6 +10,7 @@ import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import fields
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -41,7 +42,9 @@ def _resumable() -> Iterator[None]:
     try:
         yield
     except KeyboardInterrupt:
-        raise Stopped(f"Interrupted. To resume: {_command()}") from None
+        from jostle.tools import night
+
+        raise Stopped(f"Stopped by {night.reason or 'a signal'}. To resume: {_command()}") from None
 
 
 def _options(given: Mapping[str, Any], *, is_plan: bool = False) -> "Options":
@@ -84,17 +87,29 @@ def run_or_plan(
     ablation: flags.Ablation = None,
     budget: flags.Budget = None,
     served: flags.Served = None,
+    until: Annotated[str | None, Option(metavar="07:30", help="Stop at this time of day.")] = None,
+    span: Annotated[str | None, Option("--for", metavar="8h", help="Stop after so long.")] = None,
+    detach: Annotated[bool, Option("--detach", help="Run in the background.")] = False,
+    report: Annotated[bool, Option(envvar="JOSTLE_REPORT", help="Write the report at the end.")] = True,
     db: flags.Database = DATABASE,
     config: flags.Config = None,
 ) -> None:
+    from jostle.tools import control, night
+
+    is_plan, end = context.info_name == "plan", night.deadline(until, span, datetime.now())
+    if detach and not is_plan:
+        control.detach(db)
+        return
+
     from jostle.tools import plan, run
     from jostle.tools.order import Order
 
     if math.isnan(temperature):
         raise InputError("--temperature must be a number from 0 to 2.")
     temperature = abs(temperature)  # -0 is 0
-    is_plan = context.info_name == "plan"
-    order = Order(study, model or [], _options(locals(), is_plan=is_plan), db, _command(), config, budget, served)
+    order = Order(
+        study, model or [], _options(locals(), is_plan=is_plan), db, _command(), config, budget, served, end, report
+    )
     if is_plan:
         plan.show(order)
         return
@@ -304,6 +319,42 @@ def status(
     from jostle.tools import status
 
     status.show(db, as_json=as_json, watch=watch)
+
+
+@app.command()
+def stop(db: flags.Database = DATABASE) -> None:
+    """Stop the run cleanly. The same command as before resumes it."""
+    from jostle.tools import control
+
+    control.stop(db)
+
+
+@app.command()
+def dashboard(
+    port: Annotated[int, Option(min=0, max=65535, help="On 127.0.0.1. 0 is any that is free.")] = 8765,
+    language: flags.PageLanguage = "en",
+    db: flags.Database = DATABASE,
+) -> None:
+    """Serve the status, the charts and the flipped problems to a browser on this machine."""
+    from jostle.tools.pages import dashboard
+
+    dashboard.serve(db, port, language)
+
+
+@app.command()
+def report(
+    out: Annotated[
+        Path | None, Option(dir_okay=False, help="[default: jostle-report.html, beside the database]")
+    ] = None,
+    language: flags.PageLanguage = "en",
+    figures: Annotated[Literal["svg", "pdf"] | None, Option(help="Also write each figure as a file.")] = None,
+    tables: Annotated[Literal["markdown", "latex"] | None, Option(help="Also write each table as a file.")] = None,
+    db: flags.Database = DATABASE,
+) -> None:
+    """Write the findings, figures and tables as one HTML file."""
+    from jostle.tools.pages import report
+
+    report.write(db, out, language, figures, tables)
 
 
 @app.command()

@@ -12,7 +12,7 @@ from anyio.streams.buffered import BufferedByteReceiveStream
 from duckdb import DuckDBPyConnection
 
 from jostle.store.store import Store
-from jostle.tools import reader
+from jostle.tools import night, reader
 from jostle.tools.writing import open_patiently
 
 _MAX_REQUEST = 4 << 20
@@ -29,6 +29,7 @@ async def open_store(database: Path, socket: Path, command: str) -> AsyncIterato
             tasks.start_soon(listener.serve, lambda stream: _serve(db, threads, stream))
             yield store
             tasks.cancel_scope.cancel()
+        socket.unlink(missing_ok=True)
 
 
 async def _serve(db: DuckDBPyConnection, threads: anyio.CapacityLimiter, stream: SocketStream) -> None:
@@ -36,7 +37,11 @@ async def _serve(db: DuckDBPyConnection, threads: anyio.CapacityLimiter, stream:
     async with stream:
         with contextlib.suppress(Exception):
             line = await BufferedByteReceiveStream(stream).receive_until(b"\n", _MAX_REQUEST)
-            await stream.send(await _answer(db, threads, orjson.loads(line)["select"]) + b"\n")
+            if (request := orjson.loads(line)) == {"stop": True}:
+                await stream.send(b"{}\n")
+                night.stop("jostle stop")
+            else:
+                await stream.send(await _answer(db, threads, request["select"]) + b"\n")
 
 
 async def _answer(db: DuckDBPyConnection, threads: anyio.CapacityLimiter, statements: list[str]) -> bytes:

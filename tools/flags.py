@@ -47,3 +47,4 @@ Pairs = Annotated[Literal["uniform", "depth"], Option(help="For ecp: how the que
 Ablation = Annotated[
     str | None, Option(help="For ecp: rules, examples, graph, single, chinese or pass5, with commas, or all.")
 ]
+PageLanguage = Annotated[Literal["en", "zh"], Option(help="Of the page.")]

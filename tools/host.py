@@ -14,7 +14,7 @@ from anyio.abc import TaskGroup
 from jostle.engine.backend import ModelStopped
 from jostle.engine.budget import Budget
 from jostle.store.store import Store
-from jostle.tools import daemon
+from jostle.tools import daemon, night
 from jostle.tools.terminal import say
 
 GRACE_SECONDS = 15
@@ -22,7 +22,7 @@ GRACE_SECONDS = 15
 
 
 class Interrupted(ModelStopped):
-    """Its text is the signal's name."""
+    """Its text is the signal's name, or what else asked for the stop."""
 
 
 @dataclass
@@ -40,7 +40,8 @@ class Host:
             stop(self.interruption)
 
     async def _listen(self, signals: AsyncIterator[signal.Signals]) -> None:
-        self.interruption = Interrupted((await anext(signals)).name)
+        name = (await anext(signals)).name
+        self.interruption = Interrupted(night.reason or name)
         for stop in self._stops:
             stop(self.interruption)
         with anyio.move_on_after(0.5) as moment:
@@ -56,7 +57,7 @@ class Host:
 async def hosting(database: Path, socket: Path, command: str, cap: Decimal | None) -> AsyncIterator[Host]:
     """After a signal and its grace, the body is cancelled and the code after it goes on."""
     _allow_many_connections()
-    # Under nohup a hang-up is ignored, and stays so.
+    # A hang-up that is ignored, as in a run or under nohup, stays so.
     stops = [s for s in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(s) is not signal.SIG_IGN]
     with anyio.open_signal_receiver(signal.SIGINT, *stops) as signals:
         async with daemon.open_store(database, socket, command) as store:

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import orjson
+import psutil
 
 from jostle.store.errors import InputError
 
@@ -27,9 +28,43 @@ def holder(database: Path) -> dict[str, str]:
     return record if isinstance(record, dict) and record.get("database") == repr(database.resolve()) else {}
 
 
+def running(database: Path) -> dict[str, str]:
+    """The writer, if it is alive. This takes no lock, and so cannot make a writer that is starting fail."""
+    record = holder(database)
+    with contextlib.suppress(KeyError, ValueError, psutil.Error):
+        process = psutil.Process(int(record["pid"]))
+        # A process id is used again after a crash, by a process that is younger than the record.
+        if process.status() != psutil.STATUS_ZOMBIE and abs(process.create_time() - float(record["born"])) < 2:
+            return record
+    return {}
+
+
+def busy(database: Path) -> InputError:
+    other = holder(database)
+    return InputError(
+        f"{database} is being written by process {other.get('pid', '?')} ({other.get('command', 'jostle')}). "
+        "Wait for it, or end it with `jostle stop`. One run takes several models: --model A --model B."
+    )
+
+
+_held: dict[Path, Path] = {}
+
+
 @contextlib.contextmanager
 def exclusive(database: Path, command: str) -> Iterator[Path]:
     """Makes this process the one writer, and gives the path for its socket. The lock ends with the process."""
+    if socket := _held.get(_path(database)):  # a run's agents work under the run's own lock
+        yield socket
+        return
+    with _take(database, command) as _held[_path(database)]:
+        try:
+            yield _held[_path(database)]
+        finally:
+            del _held[_path(database)]
+
+
+@contextlib.contextmanager
+def _take(database: Path, command: str) -> Iterator[Path]:
     try:
         database.parent.mkdir(parents=True, exist_ok=True)
         file = _path(database).open("ab", buffering=0)
@@ -39,11 +74,7 @@ def exclusive(database: Path, command: str) -> Iterator[Path]:
         try:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
-            other = holder(database)
-            raise InputError(
-                f"{database} is being written by process {other.get('pid', '?')} ({other.get('command', 'jostle')}). "
-                "Wait for it or stop it. One run takes several models: --model A --model B."
-            ) from None
+            raise busy(database) from None
         if (stale := Path(holder(database).get("socket", ""))).is_socket():
             with contextlib.suppress(OSError):
                 stale.unlink()
@@ -53,8 +84,11 @@ def exclusive(database: Path, command: str) -> Iterator[Path]:
         with tempfile.TemporaryDirectory(prefix="jostle-", dir=base) as folder:
             socket = Path(folder) / "socket"
             record = {"database": repr(database.resolve()), "pid": str(os.getpid()), "socket": str(socket)}
-            file.truncate(0)
-            file.write(orjson.dumps(record | {"command": command}))
+            try:
+                file.truncate(0)
+                file.write(orjson.dumps(record | {"command": command, "born": str(psutil.Process().create_time())}))
+            except OSError as error:
+                raise InputError(f"{database} cannot be written: {error.strerror}.") from error
             try:
                 yield socket
             finally:

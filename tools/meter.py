@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
 from jostle.engine.scheduler import Lane
-from jostle.tools.terminal import duration, printable, say
+from jostle.tools.terminal import duration, log, printable, say
 
 LINE_SECONDS = 30
 
@@ -34,12 +34,17 @@ def _state(lane: Lane) -> str:
 
 async def show(lanes: Sequence[Lane]) -> None:
     """Runs until it is cancelled."""
-    if not sys.stderr.isatty():
+    async with anyio.create_task_group() as tasks:
+        if sys.stderr.isatty():
+            tasks.start_soon(_bars, lanes)
         while True:
             await anyio.sleep(LINE_SECONDS)
             for lane in lanes:
                 if lane.left:
-                    say(f"{lane.plan.model}: {_state(lane)}")
+                    (log if sys.stderr.isatty() else say)(f"{lane.plan.model}: {_state(lane)}")
+
+
+async def _bars(lanes: Sequence[Lane]) -> None:
     name, state = (TextColumn(text, markup=False) for text in ("{task.description}", "{task.fields[state]}"))
     with Progress(name, BarColumn(20), state, console=Console(stderr=True), auto_refresh=False, transient=True) as bars:
         tasks = [bars.add_task(printable(lane.plan.model), total=lane.plan.total, state="") for lane in lanes]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime
 from decimal import Decimal
 from pathlib import Path
 
@@ -28,6 +29,8 @@ class Order:
     config: Path | None = None
     budget: Decimal | None = None
     served: Choice | None = None
+    end: datetime | None = None
+    report: bool = True
 
     def specs(self) -> dict[str, Spec]:
         return config.choose(self.models or [PILOT_MODEL], config.catalogue(self.config))

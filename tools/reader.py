@@ -49,7 +49,7 @@ def query(database: Path, *statements: str) -> list[Table]:
     deadline = time.monotonic() + PATIENCE
     while True:
         try:
-            reply = orjson.loads(_ask_daemon(database, statements) or _read_file(database, statements))
+            reply = orjson.loads(ask_daemon(database, {"select": statements}) or _read_file(database, statements))
         except schema.Busy:
             if time.monotonic() > deadline:
                 raise
@@ -60,14 +60,14 @@ def query(database: Path, *statements: str) -> list[Table]:
         return [Table(**table) for table in reply["tables"]]
 
 
-def _ask_daemon(database: Path, statements: Sequence[str]) -> bytes | None:
+def ask_daemon(database: Path, request: object) -> bytes | None:
     if not (address := lock.holder(database).get("socket")):
         return None
     try:
         with socket.socket(socket.AF_UNIX) as connection:
             connection.settimeout(QUERY_SECONDS + PATIENCE)
             connection.connect(address)
-            connection.sendall(encode({"select": statements}) + b"\n")
+            connection.sendall(encode(request) + b"\n")
             with connection.makefile("rb") as stream:
                 line = stream.readline()
     except OSError:

@@ -1,5 +1,6 @@
 """`jostle run`: from an order to a finished table."""
 
+import signal
 from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
@@ -18,44 +19,64 @@ from jostle.jobs.grading import regrading
 from jostle.jobs.perturb import hypotheses
 from jostle.jobs.work import Work
 from jostle.store.errors import InputError, Stopped
-from jostle.tools import config, lock, meter, reader, summary
+from jostle.tools import config, lock, meter, night, reader, summary
 from jostle.tools.host import Interrupted, hosting
 from jostle.tools.order import PILOT_MODEL, PILOT_STAND_IN, Order
 from jostle.tools.tables import catalogue
 from jostle.tools.tables.text import plain
-from jostle.tools.terminal import say
+from jostle.tools.terminal import log, say
 
 
 def run(order: Order) -> None:
     """Prints the paired table, and then raises Stopped if work is left. Bad input is refused before any is done."""
     specs, keys = order.specs(), config.keys(order.config)
     models = {name: api.prepare(name, spec, keys, say) for name, spec in specs.items() if isinstance(spec, ApiSpec)}
-    work = order.work()
-    with lock.exclusive(order.database, order.command) as socket:
-        try:
-            models |= _local(specs)
-        except Unavailable as error:
-            if order.models:
-                raise
-            say(f"{PILOT_MODEL}: {error.summary}. HF_ENDPOINT names a mirror.")
-            say(f"Piloting with {PILOT_STAND_IN} instead, which only proves the pipeline.")
-            specs = config.choose([PILOT_STAND_IN], config.catalogue(order.config))
-            models = _local(specs)
-        lanes = anyio.run(_serve, order, socket, work, [models[name] for name in specs])
+    with lock.exclusive(order.database, order.command) as socket, night.unattended(order.database, order.command):
+        with night.until(order.end):
+            work = order.work()
+            chosen, ready = _local(order, specs)
+            lanes = anyio.run(_serve, order, socket, work, [(models | ready)[name] for name in chosen])
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)  # it is ending, and a late `jostle stop` may not cost the report
+        tables = plain(catalogue.fetch(order.database, work.tables, work.setting)) or _no_table(work)
+        log(f"\n{tables}")
+        print(tables, flush=True)
+        budget = reader.query(order.database, "FROM budget")[0].dicts()
+        for line in (*summary.budget(budget), *(spec.note for spec in chosen.values() if spec.note)):
+            say(line)
+        if order.report:
+            _report(order.database)
+        _conclude(lanes, order.command)
+        log("Finished.")
 
-    print(plain(catalogue.fetch(order.database, work.tables, work.setting)) or _no_table(work), flush=True)
-    budget = reader.query(order.database, "FROM budget")[0].dicts()
-    for line in (*summary.budget(budget), *(spec.note for spec in specs.values() if spec.note)):
-        say(line)
-    _conclude(lanes, order.command)
+
+def _report(database: Path) -> None:
+    from jostle.tools.pages import report
+
+    try:
+        report.write(database)
+    except InputError as error:
+        say(f"The results are stored, but the report was not written: {error}")
 
 
 def _no_table(work: Work) -> str:
     return "No complete result yet." if work.tables else "To get the replies: jostle export results --out replies.jsonl"
 
 
-def _local(specs: Mapping[str, Spec]) -> dict[str, Model]:
-    return {name: local.prepare(name, spec, say) for name, spec in specs.items() if isinstance(spec, LocalSpec)}
+def _local(order: Order, specs: Mapping[str, Spec]) -> tuple[Mapping[str, Spec], dict[str, Model]]:
+    """The specs, in which a pilot's model may have been replaced, and the local ones made ready."""
+
+    def prepare(specs: Mapping[str, Spec]) -> dict[str, Model]:
+        return {name: local.prepare(name, spec, say) for name, spec in specs.items() if isinstance(spec, LocalSpec)}
+
+    try:
+        return specs, prepare(specs)
+    except Unavailable as error:
+        if order.models:
+            raise
+        say(f"{PILOT_MODEL}: {error.summary}. HF_ENDPOINT names a mirror.")
+        say(f"Piloting with {PILOT_STAND_IN} instead, which only proves the pipeline.")
+    specs = config.choose([PILOT_STAND_IN], config.catalogue(order.config))
+    return specs, prepare(specs)
 
 
 def _prepare(order: Order, work: Work, db: DuckDBPyConnection) -> list[str]:

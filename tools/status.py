@@ -2,43 +2,63 @@
 
 import sys
 import time
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import orjson
 
-from jostle.tools import reader, summary
+from jostle.tools import lock, reader, summary
 from jostle.tools.tables import catalogue
+from jostle.tools.tables.catalogue import Shown
 from jostle.tools.tables.text import plain
-from jostle.tools.terminal import printable
+from jostle.tools.terminal import paragraph
 
-_QUERIES = {
-    "progress": "FROM progress ORDER BY study, model",
-    "failures": """SELECT model, count(*) AS jobs, arg_max(reason, failed_at) AS latest
-                   FROM failures GROUP BY model ORDER BY model""",
-    "spend": "FROM spend ORDER BY model",
-    "budget": "FROM budget",
-    "paired": "FROM paired",
-}
-_REFRESH_SECONDS = 5
+_VIEWS = {"models": "FROM outlook", "progress": "FROM progress ORDER BY study, model", "budget": "FROM budget"}
+REFRESH_SECONDS = 5
+
+
+@dataclass(frozen=True)
+class State:
+    running: dict[str, str]
+    views: dict[str, list[dict[str, Any]]]
+    work: list[Shown]
+    results: list[Shown]
+
+    def headline(self, language: str = "en") -> str:
+        if self.running:
+            return catalogue.word("Running as process {}: {}", language).format(
+                self.running["pid"], self.running["command"]
+            )
+        is_done = not any(row["left_to_do"] for row in self.views["models"])
+        return catalogue.word("Nothing is running" + (", and nothing is left to do." if is_done else "."), language)
+
+
+def read(database: Path, language: str = "en") -> State:
+    found = reader.query(database, *_VIEWS.values(), catalogue.statement("paired"))
+    views, running = {name: table.dicts() for name, table in zip(_VIEWS, found, strict=False)}, lock.running(database)
+    results = [catalogue.shown("paired", found[-1], language)] if found[-1].rows else []
+    own = {"cogmath": "cogmath", "ecp": "ecp_errors"}
+    if more := [own[study] for study in own if any(row["study"] == study for row in views["progress"])]:
+        results += catalogue.fetch(database, more, language=language)
+    work = summary.outlook(views["models"], views["budget"], running=bool(running), language=language)
+    return State(running, views, work, results)
 
 
 def show(database: Path, *, as_json: bool, watch: bool) -> None:
     while True:
-        tables = reader.query(database, *_QUERIES.values(), *([] if as_json else [catalogue.statement("paired")]))
-        state = {name: table.dicts() for name, table in zip(_QUERIES, tables, strict=False)}
+        state = read(database)
         if as_json:
-            text = orjson.dumps(state).decode()
+            running = {"pid": int(state.running["pid"]), "command": state.running["command"]} if state.running else None
+            results: dict[str, object] = {"paired": [], **{table.name: table.data for table in state.results}}
+            text = orjson.dumps({"running": running, **state.views, **results}).decode()
         else:
-            failures = [printable("{model}: {jobs} failed; latest: {latest}".format(**r)) for r in state["failures"]]
-            money = summary.spend(state["spend"]) + summary.budget(state["budget"])
-            table = plain([catalogue.shown("paired", tables[-1])]) if tables[-1].rows else "No complete pair yet."
-            text = "\n\n".join([summary.progress(state["progress"]), *failures, *money, table])
-            if watch and sys.stdout.isatty():
-                text = f"\x1b[H\x1b[2J{text}"
+            parts = paragraph(state.headline()), plain(state.work), plain(state.results) or "No complete pair yet."
+            text = "\x1b[H\x1b[2J" * (watch and sys.stdout.isatty()) + "\n\n".join(filter(None, parts))
         print(text, flush=True)
         if not watch:
             return
         try:
-            time.sleep(_REFRESH_SECONDS)
+            time.sleep(REFRESH_SECONDS)
         except KeyboardInterrupt:
             return

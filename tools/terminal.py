@@ -1,15 +1,18 @@
 """Writing to the terminal. Results go to standard output, and everything else to standard error."""
 
+import contextlib
 import re
 import sys
 import textwrap
 from collections.abc import Iterable, Sequence
+from datetime import datetime
+from itertools import zip_longest
+from pathlib import Path
 
 import orjson
-from rich.console import Console
-from rich.table import Table as Grid
-from rich.text import Text
+from rich.cells import cell_len, chop_cells
 
+WIDTH = 80
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
@@ -19,7 +22,22 @@ def printable(text: str) -> str:
 
 
 def say(message: str) -> None:
+    log(message)
     print(printable(message), file=sys.stderr, flush=True)
+
+
+_logs: list[Path] = []
+
+
+def log_to(path: Path) -> None:
+    _logs[:] = [path]
+
+
+def log(message: str) -> None:
+    """Into the run's log alone. A full disk is for the database to report."""
+    for path in _logs:
+        with contextlib.suppress(OSError), path.open("a", encoding="utf-8", errors="backslashreplace") as file:
+            file.write(f"{datetime.now():%Y-%m-%d %H:%M:%S} {printable(message)}\n")
 
 
 def duration(seconds: float | None) -> str:
@@ -31,15 +49,15 @@ def duration(seconds: float | None) -> str:
 
 def grid(header: Sequence[str], rows: Iterable[Sequence[str]], *, left: int = 1, gap: int = 2) -> str:
     """Aligned columns, in which Chinese counts double. The first `left` are text, and the rest are figures."""
-    table = Grid(box=None, padding=(0, gap, 0, 0), pad_edge=False)
-    for index, name in enumerate(header):
-        table.add_column(Text(printable(name)), justify="left" if index < left else "right", overflow="fold")
-    for row in rows:
-        table.add_row(*(Text(printable(cell)) for cell in row))
-    console = Console(width=None if sys.stdout.isatty() else 10_000, color_system=None)
-    with console.capture() as capture:
-        console.print(table)
-    return "\n".join(line.rstrip() for line in capture.get().splitlines())
+    lines = [[printable(cell).expandtabs().split("\n") for cell in row] for row in (header, *rows)]
+    widths = [max(cell_len(part) for cell in column for part in cell) for column in zip(*lines, strict=True)]
+
+    def pad(text: str, index: int) -> str:
+        space = " " * (widths[index] - cell_len(text))
+        return text + space if index < left else space + text
+
+    parts = (part for row in lines for part in zip_longest(*row, fillvalue=""))
+    return "\n".join((" " * gap).join(pad(text, i) for i, text in enumerate(part)).rstrip() for part in parts)
 
 
 def as_text(value: object) -> str:
@@ -47,4 +65,13 @@ def as_text(value: object) -> str:
 
 
 def paragraph(text: str) -> str:
-    return textwrap.fill(printable(text), 80, break_on_hyphens=False)
+    lines = textwrap.wrap(printable(text), WIDTH, break_on_hyphens=False)
+    return "\n".join(part for line in lines for part in chop_cells(line, WIDTH))
+
+
+def clip(text: str, width: int) -> str:
+    """A long name loses its middle, since two names often differ only at the end."""
+    if cell_len(text := printable(text)) <= width:
+        return text
+    head = chop_cells(text, (width - 1) // 2)[0]
+    return f"{head}…{chop_cells(text[::-1], width - 1 - cell_len(head))[0][::-1]}"

@@ -14,7 +14,7 @@ _NO = r"no|false|not (?:necessarily )?(?:equal|connected)|否|不是|不一定(?
 _VERDICT = rf"(?:(?P<no>{_NO})|yes|true|是的?|一定相等|相等)(?![a-z\u4e00-\u9fff])"
 _SEPARATOR = r"[\s:.)、|=>→\-–—\"'“”\[\]]"
 _NUMBER = re.compile(rf"[\s\-•#>|(\[]{{0,9}}(?:(?:question|query|answer|q|问题|第) ?)?([0-9]{{1,4}})题?{_SEPARATOR}")
-_SEVERAL = re.compile(rf"(?<=[a-z\u4e00-\u9fff,;.。]) ?(?=[0-9]{{1,4}}[:.)] ?(?:yes|no|是|否))(?<!a)")
+_SEVERAL = re.compile(r"(?<=[a-z\u4e00-\u9fff,;.。]) ?(?=[0-9]{1,4}[:.)] ?(?:yes|no|是|否))(?<!a)")
 _PAIR = re.compile(r"a_?([0-9]+)[^0-9]{1,12}a_?([0-9]+)")
 _LABEL = r"(?:(?:the |final )?answer(?: is)?|(?:最终)?答案?[是为]?)"
 _FIRST = re.compile(rf"{_SEPARATOR}*{_LABEL}?{_SEPARATOR}*{_VERDICT}(?= ?(?:$|[^\sa-z]|because|since))")

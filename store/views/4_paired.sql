@@ -96,3 +96,18 @@ FROM (
     SELECT unnest(cell), * EXCLUDE (cell), raw_remark(problems, NULL, discordant) AS remark FROM paired_statistics('pairs')
 )
 ORDER BY study, setting, condition, base_model, model;
+
+-- Each variant that was right where its original was not, or the reverse, with both texts and both replies.
+CREATE OR REPLACE VIEW flips AS
+WITH replies AS (
+    SELECT *, array_to_string(json_extract_string(parts, '$[*].extracted'), '; ') AS extracted
+    FROM results
+    JOIN (SELECT job, parts FROM raw_grades) USING (job)
+)
+SELECT
+    study, setting, model, condition, problem, v.variant, v.kind, sample, o.outcome = 'correct' AS lost,
+    o.question AS base_question, o.answer AS base_answer, o.output AS base_output, o.extracted AS base_extracted,
+    o.outcome AS base_outcome, v.question, v.answer, v.output, v.extracted, v.outcome, md5(v.job) AS shuffle
+FROM replies v
+JOIN replies o USING (study, setting, model, condition, problem, sample)
+WHERE o.kind = 'original' AND v.kind <> 'original' AND (o.outcome = 'correct') <> (v.outcome = 'correct');

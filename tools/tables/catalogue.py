@@ -1,5 +1,6 @@
 """The tables by name, and their rows as text."""
 
+import re
 import tomllib
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -32,6 +33,8 @@ class Block:
     heading: str
     rows: list[list[str]]
     remarks: list[str]
+    data: list[dict[str, Any]]
+    """The view's own row behind each of `rows`."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,10 @@ class Shown:
     left: int
     """So many of the first columns are text, and the rest figures."""
     blocks: list[Block]
+
+    @property
+    def data(self) -> list[dict[str, Any]]:
+        return [row for block in self.blocks for row in block.data]
 
 
 @cache
@@ -58,19 +65,29 @@ def _chinese() -> dict[str, str]:
 
 
 def word(text: str, language: str) -> str:
-    """The views' own words, such as a verdict. Others come back as they are."""
-    return _chinese().get(text, text) if language == "zh" else text
+    """The views' own words, such as a verdict. `{}` in an entry stands for any text. Others stay."""
+    if language != "zh" or text in _chinese():
+        return _chinese()[text] if language == "zh" else text
+    for english, chinese in _chinese().items():
+        if english.count("{}") == 1 and (found := re.fullmatch(re.escape(english).replace(r"\{\}", "(.+)"), text)):
+            return chinese.format(found[1])
+    return text
 
 
 def statement(name: str, setting: Setting | None = None) -> str:
     if name not in definitions():
         raise InputError(f"There is no table named {name!r}. The tables are: {', '.join(definitions())}.")
     table = definitions()[name]
-    columns = [table.get("heading", "''"), table.get("remark", "NULL"), *(column[0] for column in table["columns"])]
+    columns = [
+        table.get("heading", "''"),
+        table.get("remark", "NULL"),
+        "t",
+        *(column[0] for column in table["columns"]),
+    ]
     where = "true"
     if setting and not table.get("whole_database"):
         where = f"study = {literal(setting.study)} AND setting = {literal(setting.name)}"
-    return f"SELECT {', '.join(columns)} FROM {table.get('from', name)} WHERE {where}"
+    return f"SELECT {', '.join(columns)} FROM {table.get('from', name)} t WHERE {where}"
 
 
 def fetch(database: Path, names: Sequence[str], setting: Setting | None = None, language: str = "en") -> list[Shown]:
@@ -98,14 +115,15 @@ def shown(name: str, found: Table, language: str = "en") -> Shown:
     formats = [column[1] for column in table["columns"]]
 
     def block(heading: str, rows: Iterable[Sequence[Any]]) -> Block:
-        lines, remarks = [], dict[str, list[str]]()
-        for _, remark, *values in rows:
+        lines, remarks, data = [], dict[str, list[str]](), []
+        for _, remark, whole, *values in rows:
+            data.append(whole)
             lines.append([_cell(value, style, language) for value, style in zip(values, formats, strict=True)])
             for text in filter(None, remark if isinstance(remark, list) else [remark]):
                 name = " ".join(cell for cell in lines[-1][: table.get("named_by", 1)] if cell != "-")
                 remarks.setdefault(word(text, language), []).append(name)
         said = [f"{', '.join(dict.fromkeys(names))}: {remark}".removeprefix(": ") for remark, names in remarks.items()]
-        return Block(heading, lines, said)
+        return Block(heading, lines, said, data)
 
     left = next((i for i, style in enumerate(formats) if style not in ("text", "word", "list")), len(formats))
     blocks = [block(heading, rows) for heading, rows in groupby(found.rows, lambda row: row[0])]

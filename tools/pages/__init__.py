@@ -1,0 +1,1 @@
+"""The report and the dashboard, which share their tables, charts and templates."""
