@@ -149,7 +149,7 @@ class Grade:
     extracted: str | None
     outcome: Outcome
     code: str | None = None
-    """For a wrong answer, the kind of error that a rule suggests. `refusal` where the reply says that it cannot tell."""
+    """For a wrong answer, the kind of error that a rule suggests. `refusal` where the reply says it cannot tell."""
 
 
 def grade_row(job: str, grader: str, grades: Sequence[Grade]) -> tuple[object, ...]:

@@ -394,5 +394,8 @@ def main() -> None:
             raise
         from jostle.tools.terminal import say
 
-        say(str(expected))
+        resume = (
+            f"\nTo resume: {_command()}" if isinstance(expected, Stopped) and "To resume" not in str(expected) else ""
+        )
+        say(f"{expected}{resume}")
         sys.exit(expected.status)

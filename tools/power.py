@@ -30,8 +30,8 @@ def describe(work: Work, terms: Hypotheses, model: str, database: Path) -> str:
         draws = max(_MORE_DRAWS, 2 * design.variants["numbers"])
         more = replace(design, variants={**design.variants, "numbers": draws})
         lines.append(
-            f'If new numbers cost nothing, "at most {terms.numbers:g} points" is shown {design.clears(terms):.0%} of the '
-            f"time. With --draws {draws} it is {more.clears(terms):.0%}: each original is still asked only once."
+            f'If new numbers cost nothing, "at most {terms.numbers:g} points" is shown {design.clears(terms):.0%} '
+            f"of the time. With --draws {draws} it is {more.clears(terms):.0%}: each original is still asked only once."
         )
     if len(kinds) < len(KINDS):
         return paragraph(" ".join(lines))

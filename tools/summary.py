@@ -52,7 +52,7 @@ def outlook(rows: Rows, money: Rows, *, running: bool, language: str = "en") -> 
         if row["latest_error"]
     ]
     totals = budget(money, language)
-    if paid and (projected := sum(row["projected"] or row["cost"] for row in paid)):
+    if any(row["left_to_do"] for row in paid) and (projected := sum(row["projected"] or row["cost"] for row in paid)):
         over = ", which is over the budget" * (projected > money[0]["cap"])
         totals.append(word(f"All the work will have cost about {{}} CNY{over}.", language).format(cny(projected)))
     return [

@@ -36,7 +36,7 @@ FROM (
 );
 
 -- Accuracy is the share of a graph's queries, and whole graphs are resampled.
-CREATE OR REPLACE VIEW ecp_ablations AS FROM paired WHERE study = 'ecp';
+CREATE OR REPLACE VIEW ecp_ablations AS FROM raw_paired(['ecp'], true);
 
 -- Several samples against greedy decoding. A tied vote is wrong.
 CREATE OR REPLACE VIEW ecp_samples AS

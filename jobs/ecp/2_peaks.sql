@@ -91,7 +91,7 @@ points AS (
         study, setting, condition, model, n, points, graphs, p_deepest, p_connected,
         max(top) FILTER (replicate = 0) AS top_p, max(highest) FILTER (replicate = 0) AS highest_error,
         quantile_disc(first, 0.025) AS low, quantile_disc(last, 0.975) AS high,
-        avg((abs(ln(top / p_connected)) < abs(ln(top / p_deepest)))::INTEGER) AS share,
+        avg(list_avg([(abs(ln(x / p_connected)) < abs(ln(x / p_deepest)))::INTEGER FOR x IN [first, last]])) AS share,
         avg(unseen_error) AS peak_error, quantile_cont(unseen_error, [0.025, 0.975]) AS q
     FROM tops
     JOIN curves USING (arm, n)

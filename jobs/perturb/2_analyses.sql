@@ -132,7 +132,7 @@ ORDER BY study, setting, condition, model, list_position(['language', 'perturbat
 -- Our changes beside those of GSM-Plus (Li et al., 2024), which perturbs GSM8K in English.
 CREATE OR REPLACE VIEW published AS
 SELECT study, setting, condition, model, kind, problems, delta, ci_low, ci_high, widened, remark, gpt4, gpt35
-FROM paired
+FROM raw_paired(['cogmath', 'ecp'], false)
 JOIN (VALUES
     ('numbers', -0.034, -0.041), ('digits', -0.028, -0.033), ('distractor', -0.025, -0.115), ('rewrite', 0.006, 0.006)
 ) gsm_plus(kind, gpt4, gpt35) USING (kind)

@@ -16,7 +16,8 @@ GROUP BY study, setting, model, condition, kind
 HAVING problems > 0
 ORDER BY study, setting, condition, model, kind <> 'original', kind;
 
-CREATE OR REPLACE VIEW paired AS
+-- Of the listed studies, or of all others. A filter on the view would first resample them all.
+CREATE OR REPLACE MACRO raw_paired(studies, listed) AS TABLE
 WITH planned AS MATERIALIZED (
     SELECT
         {'study': study, 'setting': setting, 'model': model, 'condition': condition, 'kind': v.kind} AS cell,
@@ -25,7 +26,7 @@ WITH planned AS MATERIALIZED (
     FROM scores v
     LEFT JOIN (FROM scores WHERE kind = 'original') o USING (study, setting, model, condition, problem)
     JOIN raw_settings USING (study, setting)
-    WHERE v.kind <> 'original'
+    WHERE v.kind <> 'original' AND list_contains(studies::VARCHAR[], study) = listed
 ), complete_pairs AS (
     SELECT * FROM planned WHERE complete
 ), rates AS (
@@ -55,6 +56,8 @@ SELECT
     raw_remark(coalesce(problems, 0), base_accuracy, discordant) AS remark
 FROM ranked
 ORDER BY study, setting, condition, model, kind;
+
+CREATE OR REPLACE VIEW paired AS FROM raw_paired([], false);
 
 -- Each variant on its own. Only the first sample counts, since samples of one problem are not independent.
 CREATE OR REPLACE VIEW mcnemar AS

@@ -39,7 +39,7 @@ WITH work AS (
 ), faults AS (
     SELECT model, arg_max(error, moment) AS latest_error
     FROM (
-        SELECT model, error, sent_at AS moment FROM attempts WHERE error IS NOT NULL
+        SELECT model, error, sent_at AS moment FROM attempts WHERE error NOT LIKE 'the run was stopped%'
         UNION ALL
         SELECT model, reason, failed_at FROM failures
     )
@@ -72,10 +72,13 @@ WITH replies AS MATERIALIZED (
     SELECT run, min(first) AS began, epoch(max(last) - began) AS seconds FROM events GROUP BY run
 ), clock AS (
     SELECT
-        run, began, sum(seconds) OVER (ORDER BY run) - seconds AS before, greatest(sum(seconds) OVER () / 60, 1) AS step
+        run, began, sum(seconds) OVER (ORDER BY run) - seconds AS before, sum(seconds) OVER () + 0.01 AS whole,
+        whole / least(60, ceil(whole)) AS step
     FROM runs
 ), spans AS (
-    SELECT model, tokens, cost, step, (before + epoch(first - began)) / step AS a, (before + epoch(last - began)) / step + 1e-9 AS b
+    SELECT
+        model, tokens, cost, step,
+        (before + epoch(first - began)) / step AS a, (before + epoch(last - began)) / step + 1e-9 AS b
     FROM events
     JOIN clock USING (run)
 ), steps AS ( -- a reply's tokens are spread over the time that it took

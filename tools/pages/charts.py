@@ -18,7 +18,7 @@ Rows = Sequence[Row]
 Draw = Callable[[Figure], None]
 
 _WIDTH = 8
-_KINDS = ("numbers", "digits", "distractor", "rewrite")
+KINDS = ("numbers", "digits", "distractor", "rewrite")
 
 
 def split(rows: Rows, key: str) -> dict[Any, list[Row]]:
@@ -66,7 +66,7 @@ def _dots(panel: Axes, lines: Sequence[str], values: Mapping[str, Sequence[float
 def spectrum(rows: Rows, language: str) -> Draw:
     def draw(figure: Figure) -> None:
         models, kinds = list(split(rows, "model")), split(rows, "kind")
-        order = sorted(kinds, key=lambda kind: (*_KINDS, kind).index(kind))
+        order = sorted(kinds, key=lambda kind: (*KINDS, kind).index(kind))
         panels = _panels(figure, len(kinds), 0.75 + 0.26 * len(models), 4, 0.3, sharex=True, sharey=True)
         for panel, kind in zip(panels, order, strict=True):
             for row in kinds[kind]:
@@ -123,6 +123,7 @@ def _by_size(figure: Figure, rows: Rows, x: str, language: str) -> list[tuple[Ax
         _lines(panel, own, models, x, "error", "ci_low", "ci_high")
         panel.set_title(f"n = {n}")
     panels[0].set_ylim(bottom=0)
+    figure.set_layout_engine("constrained", h_pad=0.08, w_pad=0.08)
     figure.supylabel(text(language, "error_y"), fontsize=9)
     return list(zip(panels, sizes.values(), strict=True))
 

@@ -3,28 +3,32 @@
 from collections.abc import Iterator
 from functools import partial
 
-from jostle.tools.pages.charts import Rows, split
+from jostle.tools.pages.charts import KINDS, Row, Rows, split
 from jostle.tools.pages.figures import Data, beside, main
 from jostle.tools.pages.html import text
 from jostle.tools.tables.catalogue import word
 
 
-def findings(data: Data, language: str) -> Iterator[tuple[str, list[str]]]:
-    """Groups of sentences, each after the name of the setting that it is about."""
+def findings(data: Data, language: str) -> Iterator[tuple[Row, list[str]]]:
+    """Groups of sentences, each after a row of the setting that it is about."""
     for name, tell in (("paired", _paired), ("cogmath", _cogmath), ("ecp_errors", _ecp)):
         for rows in main([row for row in data.get(name, ()) if row.get("problems", 1)]):
-            yield "{study}: {setting}".format(**rows[0]), list(tell(rows, data, language))
+            yield rows[0], list(tell(rows, data, language))
     for rows in main([row for row in data.get("accuracy", ()) if row["study"] != "gsm8k"]):
         if not beside(data.get("paired", ()), rows[0]):
             solved = partial(text, language, "solved")
             sentences = [solved(model=r["model"], base=f"{r['accuracy']:.0%}", problems=r["problems"]) for r in rows]
-            yield "{study}: {setting}".format(**rows[0]), sentences
+            yield rows[0], sentences
 
 
 def gates(rows: Rows) -> str:
     """The key of the sentence about them."""
     states = {row["state"] for row in rows if row["binds"]}
     return "gates_failed" if "failed" in states else "gates_passed" if states == {"passed"} else "gates_open"
+
+
+def _kind(kind: str, language: str) -> str:
+    return text(language, kind) if kind in KINDS else f"“{word(kind, language)}”"
 
 
 def _paired(rows: Rows, data: Data, language: str) -> Iterator[str]:
@@ -39,8 +43,10 @@ def _paired(rows: Rows, data: Data, language: str) -> Iterator[str]:
         for row in sorted(clear, key=lambda row: row["delta"]):
             low, points, high = sorted(100 * abs(row[key]) for key in ("ci_low", "delta", "ci_high"))
             figures = {"points": f"{points:.1f}", "low": f"{low:.1f}", "high": f"{high:.1f}"}
-            sentences.append(say("lost" if row["delta"] < 0 else "gained", kind=word(row["kind"], language), **figures))
-        if rest := [f"“{word(row['kind'], language)}”" for row in kinds if row not in clear]:
+            sentences.append(
+                say("lost" if row["delta"] < 0 else "gained", kind=_kind(row["kind"], language), **figures)
+            )
+        if rest := [_kind(row["kind"], language) for row in kinds if row not in clear]:
             sentences.append(say("unclear", kinds=say("comma").join(rest)))
         yield say("space").join(sentences)
 
