@@ -1,5 +1,6 @@
 import contextlib
 import os
+import shutil
 
 import pytest
 import tenacity
@@ -43,8 +44,17 @@ def anyio_backend():
     return "asyncio"
 
 
+@pytest.fixture(scope="session")
+def empty_database(tmp_path_factory):
+    """Installing the views takes far longer than copying them."""
+    path = tmp_path_factory.mktemp("empty") / "empty.duckdb"
+    schema.open_for_writing(path, VIEWS).close()
+    return path
+
+
 @pytest.fixture
-def db(tmp_path):
+def db(tmp_path, empty_database):
+    shutil.copy(empty_database, tmp_path / "test.duckdb")
     with schema.open_for_writing(tmp_path / "test.duckdb", VIEWS) as connection:
         yield connection
 

@@ -36,9 +36,7 @@ def detach(database: Path) -> None:
             error = JostleError(said.read().strip())
             error.status = child.returncode
             raise error
-    say(
-        f"Running as process {child.pid}, with its log in {night.log_path(database)}. See `jostle status` and `jostle stop`."
-    )
+    say(f"Process {child.pid} is running, and logs to {night.log_path(database)}. To end it: jostle stop")
 
 
 def stop(database: Path) -> None:

@@ -1,3 +1,6 @@
+-- DuckDB 1.x knows `if` only in its parser, and could not read a stored view that uses it.
+CREATE OR REPLACE MACRO "if"(test, yes, otherwise) AS CASE WHEN test THEN yes ELSE otherwise END;
+
 CREATE OR REPLACE VIEW items AS
 SELECT
     study, setting, problem, variant, kind, question,

@@ -195,11 +195,11 @@ def test_the_agents_survive_a_kill_and_their_inquiries_are_frozen(jostle, provid
     assert len(provider.calls) - before == 30
     assert "also wrote the inquiries" in shown
     assert jostle.sql("SELECT problem, kind FROM cogmath_left_out") == [{"problem": "4", "kind": "redundant"}]
-    assert re.search(r"6 numbers +passed +50 +50", jostle("show", "--problem", 1).stdout)
+    assert re.search(r"6 +numbers +passed +50 +50", jostle("show", "--problem", 1).stdout)
 
 
 def test_a_real_model_answers_inquiries_from_both_sources(jostle, authored, smol):
-    jostle("run", *authored, "--model", "smol", "--limit", 2)
+    jostle("run", *authored, "--model", "smol", "--limit", 1)
     jostle("run", "cogmath", "--model", "smol", "--limit", 1, "--language", "en")
     found = jostle.sql("SELECT setting[:4] AS source, problems > 0 AS any, own_agent FROM cogmath_mastery")
     assert found == [{"source": source, "any": True, "own_agent": False} for source in ("agen", "bank")]

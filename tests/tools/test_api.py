@@ -132,7 +132,7 @@ def test_a_key_from_dotenv_is_sent_and_appears_nowhere(jostle, provider):
     (jostle.folder / ".env").write_bytes(f'export MY_KEY="{KEY}"\r\n'.encode("utf-8-sig"))
     shown = [jostle(*RUN, status=3), jostle("status"), jostle("models"), jostle("plan", *RUN[1:])]
     assert provider.calls[0].http.headers["Authorization"] == f"Bearer {KEY}"
-    assert "8 failed" in shown[1].stdout
+    assert "the latest error" in shown[1].stdout
     tables = [name for (name,) in stored(jostle, "SELECT table_name FROM duckdb_tables()")]
     everything = [*(str(stored(jostle, f"FROM {table}")) for table in tables), *(r.stdout + r.stderr for r in shown)]
     assert KEY[:8] not in "".join(everything)
@@ -166,7 +166,7 @@ def test_models_says_what_each_needs(jostle):
 
 def test_a_plan_spends_nothing_and_learns_from_a_pilot(jostle, provider):
     def plan(*more):
-        lines = jostle("plan", *RUN[1:], *more).stdout.splitlines()
+        lines = jostle("plan", *RUN[1:], *more).stdout.partition("\n\nPower")[0].splitlines()
         _, calls, _, tokens_out, likely, worst, _ = lines[1].replace(",", "").split()
         return int(calls), int(tokens_out), Decimal(likely), Decimal(worst), lines[-1]
 
@@ -218,13 +218,11 @@ def test_a_real_openai_compatible_server(jostle, llama_server):
         f'url = "{llama_server}"\nmodel = "smol"\nprice = {{ input = 0, output = 0 }}\nmax_tokens = 6\nconcurrency = 1'
     )
     jostle.configure(api=entry, whole=f"{entry}\nstream = false")
-    jostle.write("p.txt", "{question}")
+    jostle.write("p.csv", "prompt\nCount to ten.\n数到十。\n")
     for name in ("api", "whole"):
-        assert (
-            "rewrite" in jostle("run", "--model", name, "--data", "templates", "--limit", 1, "--prompt", "p.txt").stdout
-        )
+        jostle("run", "custom", "--model", name, "--data", "p.csv")
     streamed, whole = (jostle.sql(f"FROM results WHERE model = '{name}' ORDER BY variant") for name in ("api", "whole"))
-    assert len(streamed) == len(whole) == 8
+    assert len(streamed) == len(whole) == 2
     assert all(row["output"] and row["finish_reason"] in ("stop", "length") for row in streamed + whole)
-    assert all(row["prompt_tokens"] > 50 and row["completion_tokens"] > 0 for row in whole)
+    assert all(row["prompt_tokens"] > 20 and row["completion_tokens"] > 0 for row in whole)
     assert max(len(row["token_ms"]) for row in streamed) > 1

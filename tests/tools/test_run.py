@@ -114,10 +114,11 @@ def test_readers_work_during_a_run_and_a_signal_stops_it_cleanly(jostle):
     assert jostle.done() >= progress["done"]
 
 
-def test_a_terminal_gets_a_progress_bar(jostle):
+def test_a_terminal_gets_a_progress_bar(jostle, provider):
+    jostle.configure(api=provider.toml())
     screen, device = pty.openpty()
     jostle.env["TERM"] = "xterm"
-    daemon = jostle.start(*RUN[:-1], 1, stderr=device, stdout=subprocess.DEVNULL)
+    daemon = jostle.start("run", "--model", "api", "--limit", 1, stderr=device, stdout=subprocess.DEVNULL)
     os.close(device)
     shown = b""
     with open(screen, "rb", buffering=0) as stream, suppress(OSError):
@@ -141,15 +142,16 @@ def test_jobs_that_do_not_fit_are_reported_and_never_graded(jostle):
     jostle.write("jostle.toml", SHORT + "context = 64\n")
     assert "16 failed; the latest: a prompt of" in jostle(*RUN, status=3).stderr
     assert jostle.done() == 0
-    assert "do not fit the context of 64" in jostle("status").stdout
+    assert "do not fit the context of 64" in " ".join(jostle("status").stdout.split())
 
 
 @pytest.mark.usefixtures("refusing_hub")
 def test_a_bare_run_falls_back_to_smol_and_says_so(jostle):
-    said = jostle("run", *ENGLISH, "--limit", 1).stderr
+    jostle.write("p.csv", "prompt\nHello\n")
+    said = jostle("run", "custom", "--data", "p.csv").stderr
     assert "HTTP 403" in said
     assert "Piloting with smol instead, which only proves the pipeline" in said
-    assert jostle.sql("SELECT model, done FROM progress") == [{"model": "smol", "done": 8}]
+    assert jostle.sql("SELECT model, done FROM progress") == [{"model": "smol", "done": 1}]
 
 
 @pytest.mark.usefixtures("refusing_hub")

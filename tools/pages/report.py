@@ -126,7 +126,4 @@ def write(
             raise InputError(f"{path.parent} cannot be made: {error.strerror}.") from error
         with export.replacing(path, database) as draft:
             draft.write_bytes(data)
-    say(
-        f"The report is {out}"
-        + (f", and {len(files) - 1} figures and tables are in {folder}." if len(files) > 1 else ".")
-    )
+    say(f"The report is {out}" + (f", and its figures and tables are in {folder}." if len(files) > 1 else "."))
