@@ -83,4 +83,4 @@ JOIN settings USING (study, setting)
 JOIN conditions USING (condition)
 JOIN raw_models USING (model)
 GROUP BY study, setting, model, condition
-ORDER BY study, setting, model, condition;
+ORDER BY study, setting, condition, model;
