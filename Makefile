@@ -23,7 +23,7 @@ bench: $(VENV)/.ready
 	@$(JOSTLE) bench $(ARGS)
 
 test: $(VENV)/.ready-dev
-	$(VENV)/bin/pytest --numprocesses 2 --dist loadfile $(ARGS)
+	$(VENV)/bin/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: $(VENV)/.ready-dev
 	$(VENV)/bin/ruff check .

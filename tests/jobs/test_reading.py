@@ -130,7 +130,7 @@ def test_a_public_data_set_loads_and_every_gold_answer_is_understood(path, count
     items = studies.load("custom").work(Options(data=shared(f"data/{path}"))).items
     assert (len(items), len({item.kind for item in items}), items[0].language) == (count, kinds, language)
     assert set(Counter(item.problem for item in items if item.kind == "original").values()) == {1}
-    for item in items:
+    for item in {(item.kind, item.expected): item for item in items}.values():
         [expected] = item.expected
         assert (expected.check == "unanswerable") == (item.kind == "critical thinking")
         assert "math500" in path or expected.check == "unanswerable" or comparison.number(expected.answer), expected

@@ -134,7 +134,7 @@ def test_a_result_is_bounded_during_a_run_only(db, monkeypatch):
 
 
 def test_a_full_disk_stops_the_run_and_loses_nothing_committed(jostle, provider):
-    provider.script = lambda call: call.answer(os.urandom(20_000).hex() + "\n答案：1")
+    provider.script = lambda call: call.answer("<think>" + "x" * 40_000 + "</think>答案：1")
     jostle.configure(api=provider.toml("concurrency = 4", "stream = false"))
     jostle(*RUN, "--limit", 1)
     size = (jostle.folder / "jostle.duckdb").stat().st_size
