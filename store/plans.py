@@ -90,12 +90,12 @@ def cut_off(db: DuckDBPyConnection, model: str) -> tuple[int, int]:
     return replies, cut
 
 
-def stage(db: DuckDBPyConnection, table: str, rows: Iterable[Row], name: str = "staged") -> None:
-    """Puts the rows in a temporary table with the columns of `table`."""
-    db.execute(f"CREATE OR REPLACE TEMP TABLE {name} AS FROM {table} LIMIT 0")
+def stage(db: DuckDBPyConnection, table: str, rows: Iterable[Row]) -> None:
+    """Puts the rows in the temporary table `staged`, with the columns of `table`."""
+    db.execute(f"CREATE OR REPLACE TEMP TABLE staged AS FROM {table} LIMIT 0")
     stream = iter(rows)
     while chunk := list(islice(stream, _CHUNK)):
-        append_rows(db, {name: chunk})
+        append_rows(db, {"staged": chunk})
 
 
 def _add_new(db: DuckDBPyConnection, table: str, rows: Iterable[Row], differs: str) -> None:

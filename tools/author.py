@@ -26,7 +26,7 @@ class StoredAuthor:
     order: AgentOrder
     is_plan: bool
 
-    @property
+    @cached_property
     def name(self) -> str:
         return agent.spec_of(self.order)[0]
 

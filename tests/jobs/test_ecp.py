@@ -129,10 +129,10 @@ def reader(decide):
 
 
 async def play(store, scripts, **options):
-    todo = work(**options)
+    planned = work(**options)
     for name, script in scripts.items():
-        lane = await todo.lane(store, Scripted(script, 64, name).model)
-        await scheduler.run(store, await Budget.open(store, None), [lane], todo.grader)
+        lane = await planned.lane(store, Scripted(script, 64, name).model)
+        await scheduler.run(store, await Budget.open(store, None), [lane], planned.grader)
 
 
 async def by_model(store, sql):

@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, NullFormatter
 
+from jostle.jobs.perturb.hypotheses import KINDS
 from jostle.tools.pages.drawing import series
 from jostle.tools.pages.html import text
 from jostle.tools.tables.catalogue import word
@@ -18,7 +19,6 @@ Rows = Sequence[Row]
 Draw = Callable[[Figure], None]
 
 _WIDTH = 8
-KINDS = ("numbers", "digits", "distractor", "rewrite")
 
 
 def split(rows: Rows, key: str) -> dict[Any, list[Row]]:

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from functools import partial
 
-from jostle.tools.pages.charts import KINDS, Row, Rows, split
+from jostle.jobs.perturb.hypotheses import KINDS
+from jostle.tools.pages.charts import Row, Rows, split
 from jostle.tools.pages.figures import Data, beside, main
 from jostle.tools.pages.html import text
 from jostle.tools.tables.catalogue import word

@@ -66,8 +66,10 @@ def _chinese() -> dict[str, str]:
 
 def word(text: str, language: str) -> str:
     """The views' own words, such as a verdict. `{}` in an entry stands for any text. Others stay."""
-    if language != "zh" or text in _chinese():
-        return _chinese()[text] if language == "zh" else text
+    if language != "zh":
+        return text
+    if text in _chinese():
+        return _chinese()[text]
     for english, chinese in _chinese().items():
         if english.count("{}") == 1 and (found := re.fullmatch(re.escape(english).replace(r"\{\}", "(.+)"), text)):
             return chinese.format(found[1])
