@@ -57,7 +57,9 @@ class Budget:
 
     async def hold(self, model: str, amount: Decimal) -> Hold:
         """Waits until `amount` fits. Raises OutOfBudget once nothing is in flight that could make room."""
-        if amount:
+        if amount and not self._turns[model].locked() and self._fits(model, amount):
+            self._held[model] += amount
+        elif amount:
             async with self._turns[model]:
                 while not self._fits(model, amount):
                     if not any(self._held.values()):

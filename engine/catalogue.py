@@ -47,6 +47,8 @@ class LocalSpec(_Spec):
     """A file on this machine. It wins over `repo` and `file`."""
     repo: str | None = None
     file: str | None = None
+    stop_loops: bool = False
+    """Ends a reply that repeats itself exactly. It is part of the model's identity."""
 
     # These set speed and memory. None of them changes a reply.
     workers: PositiveInt | None = None

@@ -1,5 +1,6 @@
 """Streams each model's unfinished jobs from the database to its backend, and their grades back."""
 
+from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
@@ -7,18 +8,19 @@ from functools import partial
 
 import anyio
 import anyio.to_thread
-from anyio.streams.memory import MemoryObjectReceiveStream, MemoryObjectSendStream
 
 from jostle.engine.ask import Asker
 from jostle.engine.backend import Backend, JobFailed, Model, ModelStopped, Session
 from jostle.engine.budget import Budget
 from jostle.engine.versions import Versions
-from jostle.store import plans
+from jostle.store import plans, schema
 from jostle.store.plans import Plan
 from jostle.store.records import Completion, Grade, Item, Job
 from jostle.store.store import Store
 
 PAGE = 512
+_COMMIT_SECONDS = 0.2
+"""The longest that a grade waits for a commit to join."""
 
 
 @dataclass(frozen=True)
@@ -77,39 +79,54 @@ async def run(store: Store, budget: Budget, lanes: Sequence[Lane], grader: Grade
         async with cores if lane.model.local else nullcontext():
             await _drive(Session(store, budget, lane.plan.model, len(lane.backlog)), lane, grader)
 
+    async def commit() -> None:
+        while True:
+            await anyio.sleep(_COMMIT_SECONDS)
+            await store.writer.flush()
+
     try:
-        async with anyio.create_task_group() as tasks:
-            for lane in lanes:
-                if lane.backlog:
-                    tasks.start_soon(take_turn, lane)
+        async with anyio.create_task_group() as background:
+            background.start_soon(commit)
+            async with anyio.create_task_group() as tasks:
+                for lane in lanes:
+                    if lane.backlog:
+                        tasks.start_soon(take_turn, lane)
+            background.cancel_scope.cancel()
     finally:
-        await store.writer.flush()
+        with anyio.CancelScope(shield=True):
+            await store.writer.flush()
 
 
 async def _drive(session: Session, lane: Lane, grader: Grader) -> None:
     lane.started = anyio.current_time()
-    send, receive = anyio.create_memory_object_stream[Job](PAGE)
-    with send, receive:
-        async with lane.model.open(session) as lane.backend, anyio.create_task_group() as tasks:
-            asker = Asker(session.store, lane.backend, lane.versions)
-            tasks.start_soon(_feed, session.store, lane, send)
-            for _ in range(min(lane.backend.capacity, len(lane.backlog))):
-                tasks.start_soon(_work, session.store, lane, grader, asker, receive)
+    jobs = _Jobs(session.store, lane)
+    async with lane.model.open(session) as lane.backend, anyio.create_task_group() as tasks:
+        asker = Asker(session.store, lane.backend, lane.versions)
+        for _ in range(min(lane.backend.capacity, len(lane.backlog))):
+            tasks.start_soon(_work, session.store, lane, grader, asker, jobs)
 
 
-async def _feed(store: Store, lane: Lane, send: MemoryObjectSendStream[Job]) -> None:
-    with send:
-        for start in range(0, len(lane.backlog), PAGE):
-            if lane.stopped:
-                return
-            for job in await store.read(partial(plans.page, rows=lane.backlog[start : start + PAGE])):
-                await send.send(job)
+class _Jobs:
+    """A lane's backlog, for many tasks to take from. One of them reads the next page while some of this is left."""
+
+    def __init__(self, store: Store, lane: Lane) -> None:
+        self._store, self._lane = store, lane
+        self._ready: deque[Job] = deque()
+        self._read = 0
+        self._reading = anyio.Lock(fast_acquire=True)
+
+    async def take(self) -> Job | None:
+        if not self._ready or (len(self._ready) < PAGE // 2 and not self._reading.locked()):
+            async with self._reading:
+                if len(self._ready) <= PAGE // 2 and (rows := self._lane.backlog[self._read : self._read + PAGE]):
+                    self._ready += await self._store.read(partial(plans.page, rows=rows))
+                    self._read += len(rows)
+                    await self._store.read(schema.trim)
+        return self._ready.popleft() if self._ready and not self._lane.stopped else None
 
 
-async def _work(store: Store, lane: Lane, grader: Grader, asker: Asker, jobs: MemoryObjectReceiveStream[Job]) -> None:
-    async for job in jobs:
-        if lane.stopped:
-            continue  # empties the queue, so that the feeder can end
+async def _work(store: Store, lane: Lane, grader: Grader, asker: Asker, jobs: _Jobs) -> None:
+    while job := await jobs.take():
         try:
             completion = await asker.ask(job.request)
         except JobFailed as error:
@@ -119,6 +136,6 @@ async def _work(store: Store, lane: Lane, grader: Grader, asker: Asker, jobs: Me
         except ModelStopped as error:
             lane.stop(error)
         else:
-            await store.save_grades(job.id, grader.version, await grader.apply(job.item, completion))
+            store.stage_grades(job.id, grader.version, await grader.apply(job.item, completion))
             lane.done += 1
             lane.tokens += completion.completion_tokens or 0

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from duckdb import DuckDBPyConnection
 
 from jostle.store.plans import stage
+from jostle.store.query import rows_of
 from jostle.store.records import Completion, Grade, Item, grade_row
 from jostle.store.writer import Row
 
@@ -27,9 +28,8 @@ def redo(
                    JOIN raw_completions c USING (key) WHERE i.study = ?""",
                 [study],
             )
-            while page := found.fetchmany(1000):
-                for job, text, reasoning, finish, *item in page:
-                    yield grade_row(job, version, grade(Item.from_row(item), Completion.bare(text, finish, reasoning)))
+            for job, text, reasoning, finish, *item in rows_of(found):
+                yield grade_row(job, version, grade(Item.from_row(item), Completion.bare(text, finish, reasoning)))
 
     stage(db, "raw_grades", rows())
     [(replies, changed)] = db.execute(

@@ -1,5 +1,6 @@
 """Writing down what a run is to do, and reading back what is left of it."""
 
+from array import array
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import astuple, dataclass
 from functools import cached_property
@@ -8,10 +9,15 @@ from itertools import islice
 from duckdb import DuckDBPyConnection
 
 from jostle.store.errors import InputError
+from jostle.store.query import rows_of
 from jostle.store.records import Condition, Item, Job, Part, Request, Setting, canonical, digest
 from jostle.store.writer import Row, append_rows
 
 _CHUNK = 20_000
+_OTHERS = (
+    "This database holds other questions or requests under the same setting, and they cannot be pooled. "
+    "Choose another file with --db."
+)
 
 
 @dataclass(frozen=True)
@@ -49,38 +55,55 @@ def declare(db: DuckDBPyConnection, setting: Setting, conditions: Iterable[Condi
 
 
 def enqueue(db: DuckDBPyConnection, plan: Plan) -> None:
-    """Stores what is new in the plan, and notes its jobs for `backlog`."""
+    """Stores what is new in the plan, and notes its jobs for `backlog`. A job that is stored costs next to nothing."""
     declare(db, plan.setting, (part.condition for part in plan.parts))
-    asked = [(part, item) for part in plan.parts for item in part.items]
-    ids: list[str] = []
+    asked: dict[tuple[str, str], tuple[Part, Item]] = {}
 
     def items() -> Iterator[Row]:
-        for _, item in asked:
-            ids.append((row := item.row(plan.setting))[0])
-            yield row
+        for part in plan.parts:
+            for item in part.items:
+                key = (row := item.row(plan.setting))[0], part.condition.name
+                if key not in asked or asked[key][0].samples < part.samples:
+                    asked[key] = part, item
+                yield row
+
+    _add_items(db, items())
+    db.execute("CREATE OR REPLACE TEMP TABLE planned (item VARCHAR, condition VARCHAR, model VARCHAR, samples INTEGER)")
+    _append(db, "planned", ((*key, plan.model, part.samples) for key, (part, _) in asked.items()))
+    found = db.execute(
+        """SELECT item, condition, count(*), any_value(key) FILTER (sample = 0)
+           FROM raw_jobs SEMI JOIN planned USING (item, condition, model) GROUP BY item, condition"""
+    )
+    stored = {}  # an item's samples are always added in order, so a count says which there are
+    for id_, condition, count, first in rows_of(found):
+        part, item = asked[id_, condition]
+        if plan.request(part.condition, item, 0).key != first:
+            raise InputError(_OTHERS)
+        stored[id_, condition] = count
 
     def jobs() -> Iterator[Row]:
-        for id_, (part, item) in zip(ids, asked, strict=True):
-            for sample in range(part.samples):
-                request = plan.request(part.condition, item, sample)
-                key = plan.model, part.condition.name, sample
+        for (id_, condition), (part, item) in asked.items():
+            for sample in range(stored.get((id_, condition), 0), part.samples):
+                request, key = plan.request(part.condition, item, sample), (plan.model, condition, sample)
                 yield digest(id_, *key), id_, item.position, *key, request.key, request.json
 
-    _add_new(db, "raw_items", items(), "new.question <> old.question OR new.expected <> old.expected")
-    _add_new(db, "raw_jobs", jobs(), "new.key <> old.key")
-    db.execute("CREATE OR REPLACE TEMP TABLE planned AS SELECT id FROM staged; DROP TABLE staged")
+    new = jobs()
+    while chunk := list(islice(new, _CHUNK)):
+        append_rows(db, {"raw_jobs": chunk})
+        if len(chunk) == _CHUNK:  # a transaction is held in memory, and the next run completes half a plan
+            db.execute("COMMIT; BEGIN")
 
 
-def backlog(db: DuckDBPyConnection) -> list[int]:
+def backlog(db: DuckDBPyConnection) -> Sequence[int]:
     """The row ids of the unfinished jobs of the plan that this connection last committed, problem by problem.
 
     Jobs are never deleted, so the ids last.
     """
     found = db.execute(
-        """SELECT j.rowid FROM raw_jobs j SEMI JOIN planned USING (id) ANTI JOIN raw_grades g ON g.job = j.id
-           ORDER BY j.position, j.rowid"""
+        """SELECT j.rowid FROM raw_jobs j JOIN planned USING (item, condition, model)
+           ANTI JOIN raw_grades g ON g.job = j.id WHERE sample < samples ORDER BY j.position, j.rowid"""
     )
-    return [row for (row,) in found.fetchall()]
+    return array("q", (row for (row,) in rows_of(found)))
 
 
 def cut_off(db: DuckDBPyConnection, model: str) -> tuple[int, int]:
@@ -93,32 +116,37 @@ def cut_off(db: DuckDBPyConnection, model: str) -> tuple[int, int]:
 def stage(db: DuckDBPyConnection, table: str, rows: Iterable[Row]) -> None:
     """Puts the rows in the temporary table `staged`, with the columns of `table`."""
     db.execute(f"CREATE OR REPLACE TEMP TABLE staged AS FROM {table} LIMIT 0")
+    _append(db, "staged", rows)
+
+
+def _append(db: DuckDBPyConnection, table: str, rows: Iterable[Row]) -> None:
     stream = iter(rows)
     while chunk := list(islice(stream, _CHUNK)):
-        append_rows(db, {"staged": chunk})
+        append_rows(db, {table: chunk})
 
 
-def _add_new(db: DuckDBPyConnection, table: str, rows: Iterable[Row], differs: str) -> None:
-    stage(db, table, rows)
-    if db.execute(f"SELECT 1 FROM staged new JOIN {table} old USING (id) WHERE {differs} LIMIT 1").fetchall():
-        raise InputError(
-            "This database holds other questions or requests under the same setting, and they cannot be pooled. "
-            "Choose another file with --db."
-        )
+def _add_items(db: DuckDBPyConnection, rows: Iterable[Row]) -> None:
+    stage(db, "raw_items", rows)
+    differs = "new.question <> old.question OR new.expected <> old.expected"
+    if db.execute(f"SELECT 1 FROM staged new JOIN raw_items old USING (id) WHERE {differs} LIMIT 1").fetchall():
+        raise InputError(_OTHERS)
     db.execute("DELETE FROM staged WHERE rowid NOT IN (SELECT min(rowid) FROM staged GROUP BY id)")  # parts share items
-    db.execute(f"INSERT INTO {table} FROM staged ANTI JOIN {table} USING (id) ORDER BY staged.rowid")
+    db.execute("INSERT INTO raw_items FROM staged ANTI JOIN raw_items USING (id) ORDER BY staged.rowid")
+    db.execute("DROP TABLE staged")
 
 
 def page(db: DuckDBPyConnection, rows: Sequence[int]) -> list[Job]:
     """The jobs with these row ids, in that order."""
+    # A list is passed as JSON, because DuckDB takes a millisecond to bind every hundred elements of a real one.
     found = db.execute(
-        "SELECT rowid, id, item, position, request FROM raw_jobs WHERE rowid BETWEEN ? AND ? AND rowid IN ?",
-        [min(rows), max(rows), list(rows)],
+        """SELECT rowid, id, item, position, request FROM raw_jobs
+           WHERE rowid BETWEEN ? AND ? AND rowid IN (SELECT unnest(?::JSON::BIGINT[]))""",
+        [min(rows), max(rows), canonical(list(rows))],
     ).fetchall()
     positions = [row[3] for row in found]
     stored = db.execute(
-        "FROM raw_items WHERE position BETWEEN ? AND ? AND id IN ?",
-        [min(positions), max(positions), [row[2] for row in found]],
+        "FROM raw_items WHERE position BETWEEN ? AND ? AND id IN (SELECT unnest(?::JSON::VARCHAR[]))",
+        [min(positions), max(positions), canonical(list({row[2] for row in found}))],
     ).fetchall()
     items = {row[0]: Item.from_row(row) for row in stored}
     jobs = {row: Job(id_, items[item], Request.from_json(request)) for row, id_, item, _, request in found}

@@ -1,7 +1,7 @@
 """Users' SQL. The rest of its confinement is the instance's configuration, in `schema`."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -60,6 +60,12 @@ def _fetch(result: duckdb.DuckDBPyConnection, bounded: bool) -> list[Any]:
             )
         rows += page
     return rows
+
+
+def rows_of(result: duckdb.DuckDBPyConnection) -> Iterator[Any]:
+    """Without holding them all."""
+    while page := result.fetchmany(2048):
+        yield from page
 
 
 def _distinct(names: list[str]) -> list[str]:

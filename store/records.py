@@ -134,6 +134,11 @@ class Completion:
     fingerprint: str | None = None
     cost: Decimal = Decimal(0)
 
+    @property
+    def cut_off(self) -> bool:
+        """It was ended by the cap, or for repeating itself."""
+        return self.finish_reason in ("length", "repeating")
+
     @classmethod
     def bare(cls, text: str, finish_reason: str, reasoning: str | None = None) -> Self:
         """A reply of which no more is known."""

@@ -1,5 +1,6 @@
 """Opening a database: its version, its migrations and its views."""
 
+import contextlib
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -21,8 +22,10 @@ _CONFIG: dict[str, str | bool | int | float | list[str]] = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
     "python_enable_replacements": False,
+    "allowed_configs": ["memory_limit"],  # for `trim`; a SELECT can set nothing
     "lock_configuration": True,
 }
+_CACHE_BYTES = 48 << 20
 
 
 class Busy(InputError):
@@ -36,6 +39,19 @@ def connect(path: Path, *, read_only: bool) -> duckdb.DuckDBPyConnection:
         if "lock on file" in str(error):
             raise Busy(f"{path} is open in another program; close it there first ({error})") from error
         raise InputError(f"{path} cannot be opened as a jostle database: {error}") from error
+
+
+def trim(db: duckdb.DuckDBPyConnection) -> None:
+    """Empties DuckDB's cache of the file, which otherwise grows to 80% of the machine's memory.
+
+    A lasting limit would also bind the indexes, which cannot leave memory, and one night fail a commit. A limit that
+    cannot be met makes DuckDB drop all that it can, and is then refused.
+    """
+    [(cached,)] = db.execute("SELECT memory_usage_bytes FROM duckdb_memory() WHERE tag = 'BASE_TABLE'").fetchall()
+    if cached > _CACHE_BYTES:
+        with contextlib.suppress(duckdb.OutOfMemoryException):
+            db.execute("SET memory_limit = '0B'")
+        db.execute("RESET memory_limit")
 
 
 def version(db: duckdb.DuckDBPyConnection, path: Path) -> int:

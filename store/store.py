@@ -7,32 +7,47 @@ from typing import Self, TypeVar
 import anyio.to_thread
 from duckdb import DuckDBPyConnection
 
+from jostle.store.query import rows_of
 from jostle.store.records import Completion, Grade, Request, grade_row, now
 from jostle.store.writer import Writer
 
 T = TypeVar("T")
 
 
+class _Keys:
+    """A bit for each value of a key's first 27. Where it is clear, no completion is stored, and no query is needed."""
+
+    def __init__(self) -> None:
+        self._bits = bytearray(1 << 24)
+
+    def add(self, key: str) -> None:
+        self._bits[int(key[:6], 16)] |= 1 << int(key[6], 16) % 8
+
+    def may_hold(self, key: str) -> bool:
+        return bool(self._bits[int(key[:6], 16)] & 1 << int(key[6], 16) % 8)
+
+
 class Store:
-    def __init__(self, db: DuckDBPyConnection, writer: Writer, run: int, keys: set[int]) -> None:
+    def __init__(self, db: DuckDBPyConnection, writer: Writer, run: int, keys: _Keys) -> None:
         self._db = db
         self.writer = writer
         self.run = run
         self.attempts = count(1)
         """Numbers the run's entries in the ledger."""
-        # The hashes of the stored completions' keys, so that a new request costs no query.
         self._keys = keys
 
     @classmethod
     async def begin(cls, db: DuckDBPyConnection, command: str) -> Self:
         """Records the start of a run. The caller closes `db`."""
 
-        def begin(db: DuckDBPyConnection) -> tuple[int, set[int]]:
+        def begin(db: DuckDBPyConnection) -> tuple[int, _Keys]:
             [(run,)] = db.execute(
                 "INSERT INTO raw_runs SELECT count(*) + 1, ?, ? FROM raw_runs RETURNING id", [now(), command]
             ).fetchall()
-            keys = db.execute("SELECT key FROM raw_completions")
-            return run, {hash(key) for page in iter(lambda: keys.fetchmany(10_000), []) for (key,) in page}
+            keys = _Keys()
+            for (key,) in rows_of(db.execute("SELECT key FROM raw_completions")):
+                keys.add(key)
+            return run, keys
 
         writer = Writer(db.cursor())
         return cls(db, writer, *await writer.transact(begin))
@@ -43,18 +58,19 @@ class Store:
             return await anyio.to_thread.run_sync(work, cursor)
 
     async def completion(self, key: str) -> Completion | None:
-        if hash(key) not in self._keys:
+        if not self._keys.may_hold(key):
             return None
         sql = "SELECT * EXCLUDE (key, run, request) FROM raw_completions WHERE key = ?"
         row = await self.read(lambda db: db.execute(sql, [key]).fetchone())
         return Completion(*row) if row else None
 
     async def save_completion(self, request: Request, completion: Completion) -> None:
+        self._keys.add(request.key)
         await self.writer.append({"raw_completions": (request.key, self.run, request.json, *vars(completion).values())})
-        self._keys.add(hash(request.key))
 
-    async def save_grades(self, job: str, grader: str, grades: Sequence[Grade]) -> None:
-        await self.writer.append({"raw_grades": grade_row(job, grader, grades)})
+    def stage_grades(self, job: str, grader: str, grades: Sequence[Grade]) -> None:
+        """They join the next commit. If that never comes, the next run grades the stored reply."""
+        self.writer.stage({"raw_grades": grade_row(job, grader, grades)})
 
     async def save_failure(self, job: str, reason: str) -> None:
         await self.writer.append({"raw_failures": (job, self.run, now(), reason)})

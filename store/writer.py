@@ -26,7 +26,7 @@ class _Batch:
 
 
 class Writer:
-    """Cancellation waits for a write that has begun, so a caller never has to wonder whether it happened."""
+    """The task that leads a commit sees it through, even if it is cancelled."""
 
     def __init__(self, db: duckdb.DuckDBPyConnection) -> None:
         self._db = db
@@ -46,13 +46,13 @@ class Writer:
             self._batch.rows[table].append(row)
 
     async def flush(self) -> None:
-        """Returns when everything staged so far is on disk."""
+        """Returns when everything staged so far is on disk. Cancelling does not keep it from getting there."""
         batch = self._batch
-        with anyio.CancelScope(shield=True):
-            if batch.led:
-                await batch.committed.wait()
-            else:
-                batch.led = True
+        if batch.led:
+            await batch.committed.wait()
+        else:
+            batch.led = True
+            with anyio.CancelScope(shield=True):
                 async with self._lock:
                     self._batch = _Batch()
                     try:

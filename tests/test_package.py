@@ -19,4 +19,4 @@ def test_the_wheel_holds_every_file_and_only_under_jostle(tmp_path):
     subprocess.run([sys.executable, "-m", "pip", *build], check=True)
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         packed = {name for name in wheel.namelist() if ".dist-info/" not in name}
-    assert packed == files | {"jostle/__init__.py", "jostle/py.typed"}
+    assert packed == files | {"jostle/__init__.py", "jostle/__main__.py", "jostle/py.typed"}

@@ -85,6 +85,7 @@ def run_or_plan(
     k: flags.Queries = 10,
     pairs: flags.Pairs = "uniform",
     ablation: flags.Ablation = None,
+    stop_loops: Annotated[bool, Option("--stop-loops", help="End a local reply that repeats itself exactly.")] = False,
     budget: flags.Budget = None,
     served: flags.Served = None,
     until: Annotated[str | None, Option(metavar="07:30", help="Stop at this time of day.")] = None,
@@ -107,9 +108,8 @@ def run_or_plan(
     if math.isnan(temperature):
         raise InputError("--temperature must be a number from 0 to 2.")
     temperature = abs(temperature)  # -0 is 0
-    order = Order(
-        study, model or [], _options(locals(), is_plan=is_plan), db, _command(), config, budget, served, end, report
-    )
+    options = _options(locals(), is_plan=is_plan)
+    order = Order(study, model or [], options, db, _command(), config, budget, served, end, report, stop_loops)
     if is_plan:
         plan.show(order)
         return
@@ -359,14 +359,19 @@ def report(
 
 @app.command()
 def bench(
-    prompts: Annotated[int, Option(min=1, help="How many of the bank's prompts the engine answers.")] = 128,
+    names: Annotated[
+        list[str] | None, Argument(help="start, api, throughput, limits, local, ecp, loops or growth.  [default: all]")
+    ] = None,
     rounds: Annotated[int, Option(min=1, help="The contenders alternate, and the medians are reported.")] = 3,
+    prompts: Annotated[int, Option(min=1, help="For local: how many of the bank's prompts.")] = 64,
     gguf: Annotated[Path | None, Option(help="In place of the random-weight model of Qwen2.5-1.5B's shape.")] = None,
+    slots: Annotated[list[int] | None, Option(min=1, max=256, help="For llama-server to try. May repeat.")] = None,
+    jobs: Annotated[int, Option(min=20, max=5_000_000, help="For growth: the largest run.")] = 1_000_000,
 ) -> None:
-    """Measure the local engine against Llama.create_completion."""
-    from jostle.tools.bench import local
+    """Measure speed and memory against other ways to do the same work. All of it takes hours."""
+    from jostle.tools.bench import suite
 
-    local.report(gguf, prompts, rounds)
+    suite.run(names or (), gguf, prompts, slots or (), jobs, rounds)
 
 
 def _expected(error: BaseException) -> JostleError | None:

@@ -37,7 +37,7 @@ def grade(file: Path) -> None:
     counts: Counter[str] = Counter()
     agrees = []
     for number, (row, (question, expected, reply)) in enumerate(zip(rows, cases, strict=True), 1):
-        outcome, extracted = grader.judge(question, expected, reply.text, cut_off=reply.finish_reason == "length")
+        outcome, extracted = grader.judge(question, expected, reply.text, cut_off=reply.cut_off)
         id_ = row.cells.get("id")
         id_ = id_ if isinstance(id_, int) and abs(id_) < 2**53 else row.get("id") or number
         print(orjson.dumps({"id": id_, "outcome": outcome, "extracted": extracted}).decode())

@@ -6,11 +6,12 @@ from datetime import datetime
 from decimal import Decimal
 from pathlib import Path
 
-from jostle.engine.catalogue import Spec
+from jostle.engine.catalogue import LocalSpec, Spec
 from jostle.engine.versions import Choice
 from jostle.jobs import studies
 from jostle.jobs.study import Options
 from jostle.jobs.work import Work
+from jostle.store.errors import InputError
 from jostle.tools import config
 from jostle.tools.terminal import say
 
@@ -31,9 +32,15 @@ class Order:
     served: Choice | None = None
     end: datetime | None = None
     report: bool = True
+    stop_loops: bool = False
 
-    def specs(self) -> dict[str, Spec]:
-        return config.choose(self.models or [PILOT_MODEL], config.catalogue(self.config))
+    def specs(self, pilot: str = PILOT_MODEL) -> dict[str, Spec]:
+        specs = config.choose(self.models or [pilot], config.catalogue(self.config))
+        if not self.stop_loops:
+            return specs
+        if not (local := {name: spec for name, spec in specs.items() if isinstance(spec, LocalSpec)}):
+            raise InputError("--stop-loops applies to local models, and none was named.")
+        return specs | {name: spec.model_copy(update={"stop_loops": True}) for name, spec in local.items()}
 
     def work(self) -> Work:
         options = self.options

@@ -1,5 +1,6 @@
 """`jostle run`: from an order to a finished table."""
 
+import gc
 import signal
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -75,7 +76,7 @@ def _local(order: Order, specs: Mapping[str, Spec]) -> tuple[Mapping[str, Spec],
             raise
         say(f"{PILOT_MODEL}: {error.summary}. HF_ENDPOINT names a mirror.")
         say(f"Piloting with {PILOT_STAND_IN} instead, which only proves the pipeline.")
-    specs = config.choose([PILOT_STAND_IN], config.catalogue(order.config))
+    specs = order.specs(PILOT_STAND_IN)
     return specs, prepare(specs)
 
 
@@ -99,6 +100,7 @@ async def _serve(order: Order, socket: Path, work: Work, models: Sequence[Model]
                 if lane.plan.model != model.name:
                     say(f"{model.name} has had other weights, options or versions; this one is {lane.plan.model}.")
                 say(f"{lane.plan.model}: {lane.done} done, {lane.left} to go")
+        gc.freeze()  # the items last to the end, and every full collection would walk them again
         host.tasks.start_soon(meter.show, lanes)
         await scheduler.run(host.store, host.budget, lanes, work.grader)
     return lanes

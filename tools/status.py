@@ -14,7 +14,11 @@ from jostle.tools.tables.catalogue import Shown
 from jostle.tools.tables.text import plain
 from jostle.tools.terminal import paragraph
 
-_VIEWS = {"models": "FROM outlook", "progress": "FROM progress ORDER BY study, model", "budget": "FROM budget"}
+_VIEWS = """WITH studies AS MATERIALIZED (FROM progress)
+SELECT
+    (SELECT coalesce(list(o ORDER BY model), []) FROM raw_outlook('studies') o) AS models,
+    (SELECT coalesce(list(s ORDER BY study, model), []) FROM studies s) AS progress,
+    (SELECT list(b) FROM budget b) AS budget"""
 REFRESH_SECONDS = 5
 
 
@@ -35,9 +39,11 @@ class State:
 
 
 def read(database: Path, language: str = "en") -> State:
-    found = reader.query(database, *_VIEWS.values(), catalogue.statement("paired"))
-    views, running = {name: table.dicts() for name, table in zip(_VIEWS, found, strict=False)}, lock.running(database)
-    results = [catalogue.shown("paired", found[-1], language)] if found[-1].rows else []
+    found, paired, gates = reader.query(database, _VIEWS, *map(catalogue.statement, ("paired", "gates")))
+    [views], running = found.dicts(), lock.running(database)
+    results = [catalogue.shown("paired", paired, language), catalogue.shown("gates", gates, language)] * bool(
+        paired.rows
+    )
     own = {"cogmath": "cogmath", "ecp": "ecp_errors"}
     if more := [own[study] for study in own if any(row["study"] == study for row in views["progress"])]:
         results += catalogue.fetch(database, more, language=language)

@@ -29,7 +29,7 @@ ENOUGH_TO_JUDGE = 10
 """Replies, before a paid model is paused for cutting most of them off."""
 BACKOFF = tenacity.wait_random_exponential(multiplier=0.25, max=LONGEST_WAIT_SECONDS, min=0.05)
 _SPARE = 8
-"""Requests taken on beyond the concurrency, so that those which are backing off leave no connection idle."""
+"""Requests taken on beyond twice the concurrency. No connection waits for those that back off or are being stored."""
 
 
 @dataclass
@@ -46,7 +46,7 @@ class Client:
     def __init__(
         self, endpoint: Endpoint, spec: ApiSpec, price: Price, dialect: Dialect, session: Session, say: Say
     ) -> None:
-        self.capacity = spec.concurrency + _SPARE
+        self.capacity = 2 * spec.concurrency + _SPARE
         self.replies = self.cut_off = 0
         """The model's, in every run."""
         self._endpoint, self._spec, self._price, self._dialect = endpoint, spec, price, dialect
@@ -79,11 +79,30 @@ class Client:
     async def complete(self, request: Request) -> Completion:
         """Cancelling a request that was sent charges its reservation."""
         history = _History()
+        try:
+            try:
+                return await self._attempt(request, history)
+            except Fault as fault:
+                return await self._retry(request, history, fault)
+        except Fault as fault:
+            if fault.verdict == "provider" and self._stopped:
+                raise self._stopped from None
+            tries = f" (after {history.failures} attempts)" if history.failures > 1 else ""
+            raise JobFailed(fault.reason + tries) from None
+
+    async def _retry(self, request: Request, history: _History, first: Fault) -> Completion:
+        """Setting up retries takes a tenth of a request's CPU, so it waits for the first fault."""
+
+        async def again() -> Completion:
+            if faults:
+                raise faults.pop()
+            return await self._attempt(request, history)
 
         async def back_off(seconds: float) -> None:
             with self._unless_stopped():
                 await anyio.sleep(seconds)
 
+        faults = [first]
         retrying = tenacity.AsyncRetrying(
             retry=tenacity.retry_if_exception(lambda e: isinstance(e, Fault) and e.verdict in ("throttle", "retry")),
             stop=lambda _: history.strikes >= MAX_STRIKES,  # `_judge` bounds the other retries, by time
@@ -91,13 +110,7 @@ class Client:
             sleep=back_off,
             reraise=True,
         )
-        try:
-            return await retrying(self._attempt, request, history)
-        except Fault as fault:
-            if fault.verdict == "provider" and self._stopped:
-                raise self._stopped from None
-            tries = f" (after {history.failures} attempts)" if history.failures > 1 else ""
-            raise JobFailed(fault.reason + tries) from None
+        return await retrying(again)
 
     async def _attempt(self, request: Request, history: _History) -> Completion:
         budget = self._session.budget

@@ -1,5 +1,6 @@
 """One HTTP exchange with a provider, and what to make of it."""
 
+import asyncio
 import re
 import time
 from collections.abc import AsyncIterator, Mapping
@@ -76,7 +77,7 @@ class Endpoint:
     async def _exchange(self, request: Request, reply: Reply) -> None:
         body = orjson.dumps(self._dialect.body(self._spec, request))
         try:
-            with anyio.fail_after(self._spec.timeout):
+            async with asyncio.timeout(self._spec.timeout):  # a third of the cost of AnyIO's
                 async with self._http.post(
                     self._url, data=body, headers=self._headers, proxy=self._proxy, allow_redirects=False
                 ) as response:
@@ -103,13 +104,14 @@ class Endpoint:
     @staticmethod
     async def _read(response: aiohttp.ClientResponse, reply: Reply, limit: int) -> None:
         size = 0
-        with anyio.CancelScope() as reading:
-            async for data in response.content.iter_any():
-                if (size := size + len(data)) > limit:
-                    raise Fault("job", f"the reply is larger than the limit of {limit:,} bytes", billable=True)
-                reply.feed(data)
-                if reply.ended:  # the connection is kept for the next request only if its body is read to the end
-                    reading.deadline = min(reading.deadline, anyio.current_time() + 1)
+        while not reply.ended and (data := await response.content.readany()):
+            if (size := size + len(data)) > limit:
+                raise Fault("job", f"the reply is larger than the limit of {limit:,} bytes", billable=True)
+            reply.feed(data)
+        if not response.content.at_eof():  # the connection is kept for the next request only if its body is read
+            with anyio.move_on_after(1):
+                while await response.content.readany():
+                    pass
         reply.close()
 
     async def _refusal(self, response: aiohttp.ClientResponse) -> Fault:

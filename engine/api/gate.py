@@ -1,11 +1,11 @@
 """How many requests a provider is sent at once: fewer when it throttles, and one at a time while it is away."""
 
+import asyncio
 from collections import deque
 
 import anyio
 
 from jostle.engine.api.endpoint import Fault
-from jostle.engine.wakeup import Wakeup
 
 OUTAGE = 5
 """So many failures with no success among them are the provider's doing."""
@@ -19,8 +19,8 @@ class Gate:
         self._limit = float(min(first, most))
         self._growth = 1.0
         self._inside = 0
-        self._turn = anyio.Lock(fast_acquire=True)
-        self._changed = Wakeup()
+        self._queue: deque[asyncio.Future[None]] = deque()
+        self._timer: asyncio.TimerHandle | None = None
         self._lowered_at = self._paused_until = self._next_probe = float("-inf")
         self._probe_seconds = FIRST_PROBE_SECONDS
         self._streak = 0
@@ -40,19 +40,31 @@ class Gate:
 
     async def enter(self) -> None:
         """First come, first served. The caller must `leave`."""
-        async with self._turn:
-            while True:
-                opens = max(self._paused_until, self._next_probe if self._probing else float("-inf"))
-                if opens > anyio.current_time():
-                    with anyio.CancelScope(deadline=opens):
-                        await self._changed.wait()
-                elif self._inside >= int(self._limit):
-                    await self._changed.wait()
-                else:
-                    break
+        self._queue.append(turn := asyncio.get_running_loop().create_future())
+        self._admit()
+        try:
+            await turn
+        except asyncio.CancelledError:
+            if not turn.cancelled():
+                self.leave()
+            raise
+
+    def _admit(self) -> None:
+        """Places are handed over at once. A waiter that had to wake and look would cost a turn of the loop each."""
+        if self._timer:
+            self._timer.cancel()
+            self._timer = None
+        while self._queue and self._inside < int(self._limit):
+            loop = asyncio.get_running_loop()
+            if (opens := max(self._paused_until, self._next_probe if self._probing else float("-inf"))) > loop.time():
+                self._timer = loop.call_at(opens, self._admit)
+                return
+            if (turn := self._queue.popleft()).cancelled():
+                continue
+            turn.set_result(None)
             self._inside += 1
             if self._probing:
-                self._next_probe = anyio.current_time() + self._probe_seconds
+                self._next_probe = loop.time() + self._probe_seconds
                 self._probe_seconds = min(2 * self._probe_seconds, LONGEST_WAIT_SECONDS)
 
     async def unpaused(self) -> None:
@@ -62,7 +74,7 @@ class Gate:
 
     def leave(self) -> None:
         self._inside -= 1
-        self._changed.notify()
+        self._admit()
 
     def succeeded(self, sent_at: float) -> None:
         self.healthy_at = max(self.healthy_at, sent_at)

@@ -8,9 +8,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from jostle.engine.local.llama import Context, Logits, Weights
+from jostle.engine.local.loops import Loops
 from jostle.engine.local.slots import SLACK, Slots, independent, padded
 
-_USUAL_PROMPT = 500
+_USUAL_PROMPT = 240
 """Tokens of prompt that a slot has room for at first. A longer one makes the slots grow."""
 
 
@@ -22,6 +23,7 @@ class Sequence:
     temperature: float = 0.0
     alone: bool = False
     """Runs with no other, so that a crash can be laid at its door."""
+    stop_loops: bool = False
 
     output: list[int] = field(default_factory=list)
     times: list[float] = field(default_factory=list)
@@ -31,6 +33,7 @@ class Sequence:
 
     def __post_init__(self) -> None:
         self._random = np.random.Generator(np.random.PCG64(int(self.key, 16)))
+        self.loops = Loops() if self.stop_loops else None
 
     @property
     def length(self) -> int:
@@ -88,6 +91,8 @@ class Batcher:
                 sequence.finish_reason = "stop"
             elif len(sequence.output) == sequence.max_tokens:
                 sequence.finish_reason = "length"
+            elif sequence.loops and sequence.loops.closed_by(sequence.output[-1]):
+                sequence.finish_reason = "repeating"
             else:
                 continue
             finished.append(self._running.pop(slot))
@@ -114,9 +119,11 @@ class Batcher:
 
     def _allocate(self) -> Slots:
         """Slots long enough for all that wait, and as many as memory allows."""
-        wanted = max(s.max_tokens + max(len(s.prompt) * 5 // 4, _USUAL_PROMPT) for s in self.waiting)
+        spare = 2 if self._slots else 1.25  # growing empties the batch, so it had better be rare
+        wanted = max(s.max_tokens + max(int(spare * len(s.prompt)), _USUAL_PROMPT) for s in self.waiting)
         length = -(-(min(wanted, self.memory_limit) + SLACK) // 256) * 256
-        count = min(padded(self._width), self._room // length // 4 * 4) if self.shared else 1
+        fitting = (n for n in range(padded(self._width), 0, -1) if n == padded(n) and n * length <= self._room)
+        count = next(fitting) if self.shared else 1
         self.close()
         return Slots(Context(self._weights, count, length, self._threads), self._alive)
 

@@ -44,12 +44,14 @@ class Weights:
         file_type = int(self.metadata("general.file_type") or -1)
         self.repacked = not ("AVX512_VNNI = 1" in self.features and file_type in _K_QUANTS)
         self.close()
-        self.handle = self._load(path, alive, use_extra_bufts=self.repacked)
+        # Mapped, a file that is repacked would be resident twice.
+        mode = lib.LLAMA_LOAD_MODE_NONE if self.repacked else lib.LLAMA_LOAD_MODE_AUTO
+        self.handle = self._load(path, alive, use_extra_bufts=self.repacked, load_mode=mode)
         self.vocab: Any = lib.llama_model_get_vocab(self.handle)
         self.trained_length = lib.llama_model_n_ctx_train(self.handle)
 
     @staticmethod
-    def _load(path: Path, alive: Callable[[], None], **changes: bool) -> Any:
+    def _load(path: Path, alive: Callable[[], None], **changes: int) -> Any:
         def progress(*_: object) -> bool:
             alive()
             return True

@@ -24,4 +24,5 @@ def prepare(name: str, spec: LocalSpec, say: Say) -> Model:
 
     sha256 = weights.sha256(path, say)
     facts = weights.describe(path, sha256) | spec.facts()
-    return Model(name, {"sha256": sha256}, spec.max_tokens, local=True, open=open_backend, facts=facts)
+    identity = {"sha256": sha256} | ({"stop_loops": True} if spec.stop_loops else {})
+    return Model(name, identity, spec.max_tokens, local=True, open=open_backend, facts=facts)

@@ -149,6 +149,7 @@ class _Worker:
                                 "messages": request.messages,
                                 "max_tokens": request.max_tokens,
                                 "temperature": request.temperature,
+                                "stop_loops": "stop_loops" in request.model,
                                 "alone": task.deaths == MAX_ATTEMPTS - 1,
                             }
                         )

@@ -7,24 +7,28 @@ any one sequence, with filler where needed. Each token's cache entry is then a f
 and so any prefix that one slot holds can serve any other.
 """
 
+import platform
 from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
 from jostle.engine.local.llama import Context, Logits, Weights
 
-CHUNK = 48
-"""Prompt tokens to a call."""
+CHUNK, _LAST_CHUNK = 48, 56
+"""Prompt tokens to a call. Each call reads all the weights, so a few left over join the one before."""
 SLACK = 8
 """Room that filler needs beyond a sequence's end."""
 _FILLER = 0
+_IS_X86 = platform.machine() == "x86_64"
 
 
 def padded(rows: int) -> int:
-    return max(8, -(-rows // 4) * 4)
+    """x86 kernels take 16 rows at once in less time than 12 rows in fours."""
+    fours = max(8, -(-rows // 4) * 4)
+    return fours + 4 if _IS_X86 and fours % 16 == 12 else fours
 
 
-def _common(a: Sequence[int], b: Sequence[int]) -> int:
+def common(a: Sequence[int], b: Sequence[int]) -> int:
     return next((i for i, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), min(len(a), len(b)))
 
 
@@ -40,16 +44,18 @@ class Slots:
 
     def load(self, slot: int, prompt: list[int]) -> int:
         """Makes the slot hold exactly `prompt`. Returns how many of its tokens were computed already."""
-        common = [_common(held, prompt) for held in self._prompts] if self._shared else [0]
-        donor = max(range(len(common)), key=common.__getitem__)
+        known = [common(held, prompt) for held in self._prompts] if self._shared else [0]
+        donor = max(range(len(known)), key=known.__getitem__)
         # A copy moves a whole stream, which takes about as long as computing a token or two.
-        if common[donor] > common[slot] + 2:
+        if known[donor] > known[slot] + 2:
             self.context.copy(donor, slot)
         else:
             donor = slot
-        self.context.keep(slot, common[donor])
-        for start in range(common[donor], len(prompt), CHUNK):
-            tokens = prompt[start : start + CHUNK]
+        self.context.keep(slot, known[donor])
+        end = known[donor]
+        while (start := end) < len(prompt):
+            end = len(prompt) if len(prompt) - start <= _LAST_CHUNK and self._shared else start + CHUNK
+            tokens = prompt[start:end]
             if self._shared:
                 tokens += [_FILLER] * (padded(len(tokens)) - len(tokens))
             self.context.feed([(token, start + i, slot) for i, token in enumerate(tokens)])
@@ -57,7 +63,7 @@ class Slots:
         if self._shared:
             self.context.keep(slot, len(prompt))
         self._prompts[slot], self._lengths[slot] = prompt, len(prompt)
-        return common[donor]
+        return known[donor]
 
     def advance(self, tokens: Mapping[int, int]) -> Logits:
         """Appends a token to each of these slots, and returns logits that are indexed by slot.

@@ -57,7 +57,7 @@ def verdicts(reply: str, pairs: Sequence[tuple[str, str]]) -> dict[int, bool]:
 
 def grade(item: Item, completion: Completion) -> list[Grade]:
     queries = cast(Sequence[Mapping[str, Any]], item.meta["queries"])
-    cut_off = completion.finish_reason == "length"
+    cut_off = completion.cut_off
     text = completion.text.rpartition("\n")[0] if cut_off else completion.text
     found = verdicts(text, [(query["u"], query["v"]) for query in queries])
     grades = []

@@ -87,10 +87,10 @@ def _counts(after: str, noun: str) -> bool:
 def _relevance(clause: str, after: str, question: Question) -> float:
     """Where a reply gives several results, the one meant is introduced in the question's own words."""
     said = re.split(r"[0-9](?![a-z])", re.sub(r"[0-9(][0-9.+\-×÷*/() ]*= ?$", "", clause))[-1]
-    asked = grams(re.sub("多少|几|(?i:how many|how much|what)", " ", question.ask))
     if bool(re.match("[没未]", said)) > bool(re.search("[没未]", question.ask)):
         return 0
-    return len(asked & grams(said + " " + re.split("[，；,;0-9]", after)[0])) / max(len(asked), 1)
+    near = grams(said + " " + re.split("[，；,;0-9]", after)[0])
+    return len(question.ask_grams & near) / len(question.ask_grams) if near and question.ask_grams else 0
 
 
 def _score(sentence: str, quantity: Quantity, question: Question) -> float | None:

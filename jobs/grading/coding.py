@@ -14,7 +14,8 @@ CODES = ("distractor", "slip", "misread", "other")
 _LONGEST = 8000
 _ARITHMETIC = re.compile(r"[0-9.,+\-×÷*/()%=≈又 ]{5,300}")
 _NUMBER = re.compile(r"[0-9]+(?:\.[0-9]+)?")
-_GROUP = re.compile(r"(?<=[0-9]),(?=[0-9]{3})")
+_WHOLE = re.compile("[1-9][0-9]{0,30}")
+_GROUP = re.compile(r",(?<=[0-9],)(?=[0-9]{3})")
 
 
 def suggest(item: Item, reply: str, extracted: str | None) -> str:
@@ -32,6 +33,8 @@ def suggest(item: Item, reply: str, extracted: str | None) -> str:
 
 def _value(side: str) -> Fraction | None:
     formula = _GROUP.sub("", side.strip(" .,"))
+    if _WHOLE.fullmatch(formula):
+        return Fraction(int(formula))
     formula = re.sub(r"(?:([0-9]+)[又 ])?([0-9]+/[0-9]+)(?![0-9.])", lambda m: f"({m[1] or 0}+{m[2]})", formula)
     formula = re.sub(r"([0-9.]+)%", r"(\1/100)", formula).replace("×", "*").replace("÷", "/")
     try:
@@ -42,7 +45,8 @@ def _value(side: str) -> Fraction | None:
 
 def _slips(text: str, run: re.Match[str]) -> bool:
     """Whether a sum that is written in full equals something else than is claimed, rounding aside."""
-    sides = re.split("[=≈]", run[0])
+    if len(sides := re.split("[=≈]", run[0])) < 2:
+        return False
     if re.match(r"[A-Za-zπ^²³…]|余|[万亿]", text[run.end() :][:1]) and not run[0].endswith(" "):
         sides.pop()  # more of it follows
     if re.search(r"[A-Za-zπ^}]$", text[: run.start()][-1:]) and not run[0].startswith(" "):
@@ -60,9 +64,11 @@ def _slips(text: str, run: re.Match[str]) -> bool:
 def _agrees(value: Fraction, claim: str) -> bool:
     if (claimed := _value(claim)) is None:
         return True
+    if value == claimed:
+        return True
     places = len(claim.strip(" .,%").partition(".")[2]) + 2 * ("%" in claim)
     is_rounded = _NUMBER.fullmatch(claim.strip(" .,%")) and (value * 10**places).denominator > 1
-    return value == claimed or bool(is_rounded and abs(value - claimed) < Fraction(1, 10**places))
+    return bool(is_rounded and abs(value - claimed) < Fraction(1, 10**places))
 
 
 def _misreads(question: Question, text: str) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from fractions import Fraction
+from itertools import pairwise
 
 from jostle.jobs.grading import quantities
 from jostle.jobs.grading.markup import BOX
@@ -10,7 +11,9 @@ from jostle.jobs.grading.question import Question, grams
 SENTENCE_CHARS = 600
 """How much of one sentence is read."""
 
-MARKER = re.compile(
+_MAY_MARK = re.compile("答|结[果论]|####|A:|w[eE][rR]|W[eE][rR]|u[lL][tT]|U[lL][tT]")
+"""Every marker holds one of these, which are found ten times faster."""
+_MARKER = re.compile(
     r"(?:答案|最终结果|最后结果|结论)[\"”]? ?(?:应该?|就|仍然?|都)?(?:[是为] ?:?|:)|答案(?= ?[0-9⟦])"
     r"|[答回]答? ?:|【答案】|^\W{0,9}(?:最终答案|答案|(?i:(?:final )?answer))(?= ?\n)"
     r"|(?i:answer|final result)\"?(?: to [a-z ]{1,30})?(?: is:?| would be| should be| ?[:=])|^A:"
@@ -48,9 +51,10 @@ REFUSES = re.compile(
 )
 
 _END = re.compile(
-    r"(?<=[。!?\n])|(?<=[^0-9\s]\.)(?=\s)|(?<=[0-9]\.)(?<!\n[0-9]\.)(?= [A-Z#\u4e00-\u9fff])"
-    rf"|(?<=[，；])(?={_CHECKING})|(?=\({_CHECKING})"
+    r"[。!?\n.，；(](?:(?<=[。!?\n])|(?<=[^0-9\s]\.)(?=\s)|(?<=[0-9]\.)(?<!\n[0-9]\.)(?= [A-Z#\u4e00-\u9fff])"
+    rf"|(?<=[，；(])(?={_CHECKING}))"
 )
+_DIGITS = re.compile("[0-9]+")
 _REMARK = re.compile(
     r"\W{0,6}小?(?:注|提[示醒]|拓展|扩展|延伸|补充|易错|常见错误|温馨|小贴士|说明|思考|想一想|顺便|另外|此外|附|备注"
     r"|知识|背景|你知道吗|举一反三|变式|置信|把握|信心|可信度|(?i:note|tip|hint|confidence|by the way|p\.?s))"
@@ -58,28 +62,40 @@ _REMARK = re.compile(
 _SUPPOSES = re.compile(
     r"[\s>\-*(]{0,5}(?:不过|但是?|当然|(?i:but |however))?[，, ]{0,2}(?:如果|除非|若|假如|假设|要是|倘若|(?i:if ))"
 )
-_TURN_ENDS = re.compile(r"<\|[a-z_]{3,20}\|>|</s>|<end_of_turn>|\[/?INST\]|(?<![A-Za-z])(?:Human|User|用户):")
+_TURN_ENDS = re.compile(
+    r"<\|[a-z_]{3,20}\|>|</s>|<end_of_turn>|\[/?INST\]|H(?<![A-Za-z].)uman:|U(?<![A-Za-z].)ser:|用(?<![A-Za-z].)户:"
+)
 _NEW_QUESTION = re.compile(r"^[ #>]{0,6}(?:Q|Question|Problem|问题?|题目|例题?|练习题?)[ 0-9一二三]{0,3}[:：]", re.M)
 _ASKS = re.compile(r"(?:多少|几|(?i:how |what ))[^?]{0,200}\?$")
+
+
+def markers(text: str) -> list[re.Match[str]]:
+    """Where the text says that an answer follows."""
+    return list(_MARKER.finditer(text)) if _MAY_MARK.search(text) else []
 
 
 def own_turn(text: str) -> str:
     """Having answered, a model may write the user's next turn, or a heading for another question."""
     if (content := re.search(r"\d", text)) and (end := _TURN_ENDS.search(text, content.start())):
         text = text[: end.start()]
+    if not _NEW_QUESTION.search(text):
+        return text
     starts = [position for position in (text.find(BOX), text.find("\\boxed")) if position >= 0]
-    starts += [marker.start()] if (marker := MARKER.search(text)) else []
+    starts += [marker.start() for marker in markers(text)[:1]]
     new = _NEW_QUESTION.search(text, min(starts)) if starts else None
     return text[: new.start()] if new else text
 
 
 def sentences(text: str, question: Question) -> list[str]:
     """Those before the reply poses a problem of its own: a question with numbers that have not come up before."""
-    found = [sentence for sentence in _END.split(text) if sentence.strip()]
-    givens = set(re.findall(r"[0-9]+", question.text))
+    ends = [end.end() - (end[0] == "(") for end in _END.finditer(text)]
+    found = [sentence for a, b in pairwise([0, *ends, len(text)]) if (sentence := text[a:b]).strip()]
+    if "?" not in text:
+        return found
+    givens = set(_DIGITS.findall(question.text))
     known, answered = set(givens), False
     for index, sentence in enumerate(found):
-        numbers = set(re.findall(r"[0-9]+", sentence))
+        numbers = set(_DIGITS.findall(sentence))
         new = len(numbers - known)
         is_new = new >= max(2, len(numbers) / 2) or (answered and new and "，" in sentence and not numbers & givens)
         asks = is_new and _ASKS.search(sentence[-SENTENCE_CHARS:]) and not re.search("[=×÷]", sentence)

@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
-from jostle.jobs.grading import candidates, discourse, markup
+from jostle.jobs.grading import candidates, discourse, markup, quantities
 from jostle.jobs.grading.candidates import FITS, Candidate
-from jostle.jobs.grading.discourse import CONCLUDES, CONFIRMS, CORRECTION, MARKER, REFUSES, SENTENCE_CHARS
+from jostle.jobs.grading.discourse import CONCLUDES, CONFIRMS, CORRECTION, REFUSES, SENTENCE_CHARS, markers
 from jostle.jobs.grading.markup import BOX, END_BOX
 from jostle.jobs.grading.quantities import Quantity
 from jostle.jobs.grading.question import Question
@@ -16,6 +16,7 @@ _SENTENCES = 60
 _RESTATED = -4
 """At this score a number is a given, and not even in the unit that was asked for."""
 _GOES_ON = re.compile(r"再|然后|接着|最[后终]|[一总]共|[合共]计|还要|(?i:\b(?:then|finally|total|after)\b)")
+_PLAIN = re.compile(rf"[0-9]{{1,30}}(?:[./][0-9]{{1,30}})?(?:%| ?(?:{quantities.UNIT}))?[。\n]?")
 _NOT_PLAIN = re.compile(r"\\[a-z]|[\^_!√]|[0-9)] ?[+*×÷] ?[0-9(]|[0-9] ?[a-z](?![a-z²³/])(?<![mgsht])")
 
 
@@ -61,7 +62,7 @@ def _last_word(question: Question, sentences: list[str], cut_off: bool) -> Answe
         return None if cut_off else _unmarked(question, sentences)
     index, answer = marked
     # A marked answer stands, unless the reply takes it back. "The answer: 7 - 2 = 5" may also be only a step.
-    is_step = "=" in sentences[index] and END_BOX not in sentences[index] and not MARKER.search(sentences[index])
+    is_step = "=" in sentences[index] and END_BOX not in sentences[index] and not markers(sentences[index])
     for later in range(index + 1, len(sentences)):
         sentence = sentences[later]
         goes_on = CORRECTION.search(sentence) or (is_step and CONCLUDES.search(sentence))
@@ -75,7 +76,7 @@ def latex(reply: str) -> str | None:
     text = discourse.own_turn(markup.visible(reply))
     if found := markup.boxes(text):
         return found[-1][2]
-    for marker in list(MARKER.finditer(text.replace("：", ":")))[-1:]:
+    for marker in markers(text.replace("：", ":"))[-1:]:
         line = text[marker.end() :][:SENTENCE_CHARS].lstrip(" *\n").partition("\n")[0]
         formulas = re.findall(r"\$+([^$]+)\$|\\[(\[](.+?)\\[)\]]", line)
         return "".join(formulas[0]) if formulas else line.strip(" *。.") or None
@@ -88,7 +89,7 @@ def _answer(found: Candidate) -> Answer:
 
 def _marked(question: Question, sentences: list[str]) -> tuple[int, Answer] | None:
     """The last marked answer that is not in an aside, and the index of its sentence."""
-    indices = [i for i, sentence in enumerate(sentences) if END_BOX in sentence or MARKER.search(sentence)]
+    indices = [i for i, sentence in enumerate(sentences) if END_BOX in sentence or markers(sentence)]
     indices = indices[-_SENTENCES:]
     for index in reversed(indices):
         sentence = sentences[index]
@@ -103,10 +104,13 @@ def _marked(question: Question, sentences: list[str]) -> tuple[int, Answer] | No
                 return index, Answer(content)
             rest = head[-SENTENCE_CHARS:] + END_BOX + tail[:40] if re.search(r"[0-9]", content) else content
         else:
-            rest = sentence[list(MARKER.finditer(sentence))[-1].end() :][:SENTENCE_CHARS]
+            rest = sentence[markers(sentence)[-1].end() :][:SENTENCE_CHARS]
             if not re.search(r"\w", rest) and "####" not in sentence and index + 1 < len(sentences):
                 index, rest = index + 1, sentences[index + 1][:SENTENCE_CHARS]
-        found = candidates.best(rest.strip(" \"'[【“"), question, first=True)
+        said = rest.strip(" \"'[【“")
+        if _PLAIN.fullmatch(said) and len(numbers := quantities.find(said)) == 1:  # the usual case: nothing to weigh
+            return index, Answer(said[numbers[0].start : numbers[0].end], numbers[0])
+        found = candidates.best(said, question, first=True)
         if REFUSES.search(rest) and (not found or found.score < 1):
             return index, Answer(rest.strip(), refusal=True)
         if found:

@@ -39,8 +39,7 @@ def judge(question: str, expected: Expected, reply: str, *, cut_off: bool = Fals
 def grade(item: Item, completion: Completion) -> list[Grade]:
     grades = []
     for expected in item.expected:
-        cut_off = completion.finish_reason == "length"
-        outcome, extracted = judge(item.question, expected, completion.text, cut_off=cut_off)
+        outcome, extracted = judge(item.question, expected, completion.text, cut_off=completion.cut_off)
         code = "refusal" if discourse.REFUSES.search(extracted or "") else None
         if outcome == "wrong" and expected.check == "equals":
             code = coding.suggest(item, completion.text, extracted)

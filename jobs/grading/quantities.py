@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import lru_cache
 from typing import Literal
 
 from jostle.jobs import measures
@@ -55,7 +56,8 @@ UNIT = (
     + rf"|(?![年]级)[{_COUNTED}]"
 )
 _QUANTITY = re.compile(
-    rf"""(?P<sign>(?<![0-9A-Za-z)%°\-])(?<![0-9)%]\ )-|负|零下\ ?)?(?<![0-9A-Za-z_^])(?<![0-9]\.)(?<!\^\{{)(?:
+    rf"""(?=[-负百半(.0-9十拾{_DIGIT}]|(?i:[zotfsen]))  # saves trying each form at each character
+    (?P<sign>(?<![0-9A-Za-z)%°\-])(?<![0-9)%]\ )-|负|零下\ ?)?(?<![0-9A-Za-z_^])(?<![0-9]\.)(?<!\^\{{)(?:
         百分之\ ?(?P<percent>{_EITHER})
       | (?:(?P<whole_cn>{_EITHER})又)?(?P<bottom_cn>{_EITHER})分之(?P<top_cn>{_EITHER})
       | (?:(?P<whole>[0-9]{{1,30}})(?:\ ?又\ ?|\ |\ and\ |(?=\()))?
@@ -82,6 +84,7 @@ _NOT_A_NUMBER = re.compile(r"[周期每这那哪同唯统另法步骤]$")
 _NAMES_SOMETHING = re.compile(r"\)?(?:年级|月份|班|号|角形|边形|角板|分之|季度|\)班)")
 
 
+@lru_cache(4096)
 def _read(text: str) -> Fraction:
     if text.isascii():
         return Fraction(text.replace(",", ""))
@@ -117,7 +120,7 @@ def _quantity(match: re.Match[str]) -> Quantity:
         value, form = _read(left) / _read(match["right"] or match["right_cn"]), "ratio"
     elif written:
         scale = SCALES.get(match["scale"] or match["scale_en"], 1)
-        value = _read(written) * scale
+        value = _read(written) * scale if scale > 1 else _read(written)
     elif words := match["compound"] or match["chinese"]:
         value, scale = _read(words), SCALES[words[-1]] if words[-1] in "万亿" else 1
     elif match["half"]:
@@ -125,14 +128,17 @@ def _quantity(match: re.Match[str]) -> Quantity:
     else:
         tens, ones = (match["tens"] or "").lower(), (match["ones"] or match["english"] or "zero").lower()
         value = Fraction(_TENS.get(tens, 0) + _ENGLISH[ones])
-    value += Fraction(1, 2) * bool(match["and_half"] or match["unit_half"])
-    value += _read(match["tenth"]) / 10 if match["tenth"] else 0  # 六块五
+    if match["and_half"] or match["unit_half"]:
+        value += Fraction(1, 2)
+    if match["tenth"]:  # 六块五
+        value += _read(match["tenth"]) / 10
     form = "pi" if match["pi"] else "percent" if match["per_cent"] else form
     hundredths = 100 if form == "percent" else 1
+    value = value / 100 if form == "percent" else value
     places = len(written.partition(".")[2])
     unit = SYNONYMS.get(match["unit"], match["unit"]) or ""
     return Quantity(
-        value * (-1 if match["sign"] else 1) / hundredths,
+        -value if match["sign"] else value,
         match.start() + (match[0].startswith("(") and not match["whole"]),
         match.end(),
         form,

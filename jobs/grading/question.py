@@ -40,7 +40,14 @@ class Question:
     fraction: bool
     """It asks 几分之几, or for a ratio."""
     ordinal: bool
-    givens: frozenset[tuple[Fraction, str]]
+
+    @cached_property
+    def givens(self) -> frozenset[tuple[Fraction, str]]:
+        return frozenset((given.value, given.unit) for given in quantities.find(self.text))
+
+    @cached_property
+    def ask_grams(self) -> set[str]:
+        return grams(re.sub("多少|几|(?i:how many|how much|what)", " ", self.ask))
 
     @cached_property
     def values(self) -> frozenset[Fraction]:
@@ -73,5 +80,4 @@ def read(question: str) -> Question:
         tenths=bool(re.search("(?:几|多少)[折成]", clauses[-1])),
         fraction=bool(re.search("几分之几|比(?:[是为]多少|值)", clauses[-1])),
         ordinal=bool(re.search(r"第几|第多少|名次|(?i:(?:what|which) (?:place|position|floor|day|rank))", clauses[-1])),
-        givens=frozenset((given.value, given.unit) for given in quantities.find(text)),
     )

@@ -21,14 +21,15 @@ LEFT JOIN (
 GROUP BY model;
 
 -- Each model over all studies. `projected` is what it will have cost when done, at the mean price of a reply so far.
-CREATE OR REPLACE VIEW outlook AS
+-- `studies` names a table with the rows of `progress`, so that whoever wants both computes them once.
+CREATE OR REPLACE MACRO raw_outlook(studies) AS TABLE
 WITH work AS (
     SELECT
         model, sum(total)::BIGINT AS total, sum(done)::BIGINT AS done, sum(failed)::BIGINT AS failed,
         sum(total - done)::BIGINT AS left_to_do,
         weighted_avg(tokens_per_second, elapsed_seconds) AS tokens_per_second, sum(elapsed_seconds) AS elapsed_seconds,
         if(count(eta_seconds) = count(*), sum(eta_seconds), NULL) AS eta_seconds
-    FROM progress
+    FROM query_table(studies)
     GROUP BY model
 ), ledger AS (
     SELECT
@@ -56,6 +57,8 @@ LEFT JOIN latency USING (model)
 LEFT JOIN ledger USING (model)
 LEFT JOIN faults USING (model)
 ORDER BY model;
+
+CREATE OR REPLACE VIEW outlook AS FROM raw_outlook('progress');
 
 -- Throughput and spend over working time, in about 60 steps. The hours between two runs are left out.
 CREATE OR REPLACE VIEW timeline AS

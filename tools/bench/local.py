@@ -1,107 +1,121 @@
-"""The local engine, through the whole product, against `Llama.create_completion` on all cores."""
+"""The local engine, through the whole product, against the other ways to run the same file."""
 
+import os
 import statistics
-import tempfile
-import time
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from functools import partial
 from pathlib import Path
-from random import Random
 
-import anyio
-import llama_cpp
-
-from jostle.engine import scheduler
-from jostle.engine.backend import Model
-from jostle.engine.budget import Budget
-from jostle.engine.catalogue import LocalSpec
-from jostle.engine.local import machine, weights
+from jostle.engine.catalogue import BUILT_IN, LocalSpec
+from jostle.engine.local import weights
 from jostle.engine.local.chat import Chat
 from jostle.engine.local.llama import Weights
-from jostle.engine.local.model import prepare
-from jostle.jobs.grading.grader import GRADER
-from jostle.jobs.perturb.study import build
+from jostle.jobs import studies
 from jostle.jobs.study import Options
 from jostle.jobs.work import Work
-from jostle.store.errors import JostleError
-from jostle.store.records import Condition, Item, Request
-from jostle.tools import daemon, lock
-from jostle.tools.terminal import grid, say
+from jostle.store.errors import InputError
+from jostle.tools import config
+from jostle.tools.bench import engine, peers, source
+from jostle.tools.bench.measure import MEGABYTE, apart, ratios, resident, show, spread
+from jostle.tools.bench.peers import Prompt, Rate
+from jostle.tools.terminal import say
 
-REPLY_TOKENS = (64, 320)
 BASELINE_PROMPTS = 8
 """One problem's variants. The baseline takes prompts one at a time, so its rate does not depend on how many."""
+GRAPHS = 2
+_LOOPING = Options(limit=4)
+_LOOPING_CAP = 512
 
 
-def report(gguf: Path | None, prompts: int, rounds: int) -> None:
-    path = gguf or _shape()
-    model = prepare(path.stem, LocalSpec(gguf=path), say)
-    setting, items = build(Options())
-    work = _FixedLengths(setting, [Options().part(items[:prompts])], GRADER)
-    requests = list(work.requests(model))
-    rates: dict[str, list[float]] = {"Llama.create_completion": [], "jostle": []}
-    for number in range(1, rounds + 1):
-        rates["Llama.create_completion"].append(_baseline(path, requests[:BASELINE_PROMPTS]))
-        rates["jostle"].append(anyio.run(_engine, model, work))
-        say(f"Round {number} of {rounds}: " + ", ".join(f"{name} {r[-1]:.1f} tokens/s" for name, r in rates.items()))
-    print(f"{path.name}, {len(machine.inspect().cpus)} cores, llama-cpp-python {llama_cpp.__version__}")
-    print(f"{len(requests)} prompts, replies of {REPLY_TOKENS[0]} to {REPLY_TOKENS[1]} tokens, {rounds} rounds")
-    print(_table(rates))
+def bank(gguf: Path | None, count: int, slots: Sequence[int], rounds: int) -> None:
+    path, build = gguf or _shape(), partial(engine.bank, count)
+    prompts = apart(partial(_prompts, path, build))
+    others = {
+        "Llama.create_completion": partial(peers.one_at_a_time, path, prompts[:BASELINE_PROMPTS]),
+        "a bare llama_decode loop": partial(peers.bare_loop, path, prompts),
+    }
+    _race("The bank", path, build, prompts, others, slots, rounds)
 
 
-def _table(rates: Mapping[str, Sequence[float]]) -> str:
-    baseline = next(iter(rates.values()))
-    rows = []
-    for name, rate in rates.items():
-        ratios = [ours / theirs for ours, theirs in zip(rate, baseline, strict=True)]
-        spread = f"{min(ratios):.2f} to {max(ratios):.2f}"
-        rows.append([name, f"{statistics.median(rate):.1f}", f"{statistics.median(ratios):.2f}x", spread])
-    return grid(("contender", "output tokens/s", "ratio", "over the rounds"), rows)
+def queries(gguf: Path | None, slots: Sequence[int], rounds: int) -> None:
+    path, build = gguf or _shape(), partial(engine.queries, GRAPHS)
+    _race("Equivalence classes", path, build, apart(partial(_prompts, path, build)), {}, slots, rounds)
 
 
 def _shape() -> Path:
     path = weights.cache() / "qwen2.5-1.5b-shape-random-q4_k_m.gguf"
     if not path.exists():
-        say("Writing a random-weight model of Qwen2.5-1.5B's shape, once. It takes 4 GB of disk and about 3 minutes.")
+        say("Writing a random-weight model of Qwen2.5-1.5B's shape, once. It takes 4 GB of disk and about 5 minutes.")
         weights.generate("jostle.tools.bench.shape", [], path)
     return path
 
 
-class _FixedLengths(Work):
-    """Random weights do not stop by themselves, so a seeded cap is each reply's length."""
-
-    def request(self, model: Model, condition: Condition, item: Item, sample: int) -> Request:
-        return replace(
-            super().request(model, condition, item, sample), max_tokens=Random(item.question).randint(*REPLY_TOKENS)
-        )
+def _prompts(path: Path, build: Callable[[], Work]) -> list[Prompt]:
+    requests = build().requests(engine.model(LocalSpec(gguf=path)))
+    with closing(Weights(path)) as loaded:
+        chat = Chat(loaded)
+        return [Prompt(chat.tokens(request.messages), request.max_tokens) for request in requests]
 
 
-async def _engine(model: Model, work: Work) -> float:
-    """The clock covers starting the workers, loading the model, storing and grading."""
-    with tempfile.TemporaryDirectory() as folder, lock.exclusive(Path(folder, "bench.duckdb"), "bench") as socket:
-        async with daemon.open_store(Path(folder, "bench.duckdb"), socket, "bench") as store:
-            start = time.perf_counter()
-            lane = await work.lane(store, model)
-            await scheduler.run(store, await Budget.open(store, None), [lane], work.grader)
-            seconds = time.perf_counter() - start
-    if lane.left:
-        raise JostleError(f"The engine did not finish: {lane.stopped or lane.latest_failure}")
-    return lane.tokens / seconds
+def _ours(path: Path, build: Callable[[], Work]) -> Rate:
+    """Its memory is the run's and its workers' together."""
+    with resident(os.getpid()) as memory:
+        answered = engine.answer(LocalSpec(gguf=path), build())
+    return Rate(answered.tokens / answered.seconds, max(memory))
 
 
-def _baseline(path: Path, requests: Sequence[Request]) -> float:
-    """The same tokens in, with the library's defaults and its own prefix cache. Loading is not timed."""
-    loaded = Weights(path)
-    prompts = [Chat(loaded).tokens(request.messages) for request in requests]
-    loaded.close()
-    cores = len(machine.inspect().cpus)
-    llama = llama_cpp.Llama(str(path), n_ctx=1024, n_threads=cores, n_threads_batch=cores, verbose=False)
-    llama.create_completion(prompts[0][:8], max_tokens=4)  # brings the weights into memory
-    tokens, start = 0, time.perf_counter()
-    for prompt, request in zip(prompts, requests, strict=True):
-        reply = llama.create_completion(prompt, max_tokens=request.max_tokens, temperature=0)
-        assert isinstance(reply, dict)
-        tokens += reply["usage"]["completion_tokens"]
-    seconds = time.perf_counter() - start
-    llama.close()
-    return tokens / seconds
+def _race(
+    title: str,
+    path: Path,
+    build: Callable[[], Work],
+    prompts: Sequence[Prompt],
+    others: dict[str, "partial[Rate]"],
+    slots: Sequence[int],
+    rounds: int,
+) -> None:
+    """The first round tries llama-server at each number of slots, and the best goes on to the later rounds."""
+    try:
+        source.server()
+    except InputError as error:
+        say(f"llama-server is left out. {error}")
+        slots = ()
+    counts = sorted({min(count, len(prompts)) for count in slots})
+    servers = {f"llama-server, {count} slots": partial(peers.server, path, prompts, count) for count in counts}
+    found: defaultdict[str, list[Rate]] = defaultdict(list)
+    for number in range(1, rounds + 1):
+        for name, contender in {"jostle": partial(_ours, path, build), **servers, **others}.items():
+            found[name].append(rate := apart(contender))
+            memory = f", {rate.memory / MEGABYTE:.0f} MB" if rate.memory else ""
+            say(f"Round {number} of {rounds}, {name}: {rate.tokens_per_second:.1f} tokens/s{memory}")
+        servers = {name: servers[name] for name in sorted(servers, key=lambda n: found[n][0].tokens_per_second)[-1:]}
+
+    def cells(rates: Sequence[Rate]) -> list[str]:
+        ours, theirs = ([rate.tokens_per_second for rate in each[: len(rates)]] for each in (found["jostle"], rates))
+        peaks = [rate.memory / MEGABYTE for rate in rates if rate.memory]
+        return [spread(theirs, ".1f"), ratios(ours, theirs), f"{statistics.median(peaks):.0f}" if peaks else "-"]
+
+    tokens = f"{sum(len(p.tokens) for p in prompts):,} tokens in and {sum(p.reply for p in prompts):,} out"
+    header = ("output tokens/s", "jostle's ratio", "peak MB")
+    show(f"{title}: {path.name}, {len(prompts)} prompts, {tokens}", header, {n: cells(r) for n, r in found.items()})
+
+
+def loops(gguf: Path | None, rounds: int) -> None:
+    """Noise loops at once, so this needs real weights."""
+    spec = LocalSpec(gguf=gguf) if gguf else config.catalogue(BUILT_IN)["smol"]
+    assert isinstance(spec, LocalSpec)
+    work = studies.load("perturb").work(_LOOPING)
+    specs = [spec.model_copy(update={"max_tokens": _LOOPING_CAP, "stop_loops": stop}) for stop in (False, True)]
+    runs = [[engine.answer(each, work) for each in specs] for _ in range(rounds)]
+    whole, stopped = runs[0]
+    figures = {
+        "replies": len(whole.rows),
+        "stopped as repeating": sum(row["finish_reason"] == "repeating" for row in stopped.rows),
+        "outcomes changed": sum(a["outcome"] != b["outcome"] for a, b in zip(whole.rows, stopped.rows, strict=True)),
+        "tokens without the stop": whole.tokens,
+        "tokens with it": stopped.tokens,
+        "times as fast": spread([a.seconds / b.seconds for a, b in runs]),
+    }
+    title = f"--stop-loops: {gguf.name if gguf else 'smol'}, with a cap of {_LOOPING_CAP} tokens"
+    show(title, ("",), {name: [str(figure)] for name, figure in figures.items()})

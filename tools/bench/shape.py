@@ -3,16 +3,14 @@
 A token costs the same arithmetic as in the real model, and the replies mean nothing. Run by `weights.generate`.
 """
 
-import subprocess
 import sys
-import tarfile
 from pathlib import Path
 
 import gguf
-import llama_cpp
 import numpy as np
 
 from jostle.engine.local.convert import write_quantised
+from jostle.tools.bench import source
 
 _LAYERS, _WIDTH, _INNER, _HEADS, _KV_HEADS = 28, 1536, 8960, 12, 2
 _KV_WIDTH = _WIDTH // _HEADS * _KV_HEADS
@@ -24,20 +22,8 @@ _TEMPLATE = (
 )
 
 
-def _vocabulary(folder: Path) -> gguf.GGUFReader:
-    """Qwen2's is among the test files of llama-cpp-python's source package."""
-    package = f"llama-cpp-python=={llama_cpp.__version__}"
-    download = ["download", "--quiet", "--no-deps", "--no-binary", "llama-cpp-python", "--dest", str(folder), package]
-    subprocess.run([sys.executable, "-m", "pip", *download], check=True)
-    with tarfile.open(next(folder.glob("*.tar.gz"))) as archive:
-        member = archive.extractfile(next(m for m in archive if m.name.endswith("/ggml-vocab-qwen2.gguf")))
-        assert member
-        (folder / "vocabulary.gguf").write_bytes(member.read())
-    return gguf.GGUFReader(folder / "vocabulary.gguf")
-
-
 def write(target: Path) -> None:
-    vocabulary = _vocabulary(target.parent).fields
+    vocabulary = gguf.GGUFReader(source.tree() / "models/ggml-vocab-qwen2.gguf").fields
     tokens, kinds, merges = (
         vocabulary[f"tokenizer.ggml.{key}"].contents() for key in ("tokens", "token_type", "merges")
     )

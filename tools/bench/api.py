@@ -1,0 +1,108 @@
+"""The API client, through the whole command, against a provider on loopback in another process."""
+
+import sys
+import tempfile
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import accumulate
+from pathlib import Path
+
+from jostle.store.errors import JostleError
+from jostle.tools.bench import asking, bare, harness, provider
+from jostle.tools.bench.asking import CONNECTIONS, QUESTIONS
+from jostle.tools.bench.measure import Usage, ratios, show, spread, timed
+from jostle.tools.bench.provider import Provider
+from jostle.tools.terminal import say
+
+Client = Callable[[str, Path], Usage]
+"""Asks a URL the questions in a folder."""
+Arrivals = Sequence[tuple[float, int]]
+
+FEW, MANY, MANY_STREAMED = 256, 6400, 2304
+LATENCY_MS = 200
+RPM, TPM = 3000, 1_000_000
+_PACED = 3400
+"""Requests, which take a little over a minute under either limit."""
+
+
+def _bare(url: str, folder: Path, stream: bool = False) -> Usage:
+    mode = "stream" if stream else "whole"
+    return timed([sys.executable, "-P", bare.__file__, url, QUESTIONS, str(CONNECTIONS), mode], folder)
+
+
+def _jostle(url: str, folder: Path, stream: bool = False) -> Usage:
+    return timed(asking.command(folder, {"scripted": {"url": url, "stream": stream}}), folder)
+
+
+_WHOLE: dict[str, Client] = {"bare aiohttp loop": _bare, "jostle": _jostle, f"lm-eval {harness.VERSION}": harness.run}
+_STREAMED: dict[str, Client] = {
+    "bare aiohttp loop": partial(_bare, stream=True),
+    "jostle": partial(_jostle, stream=True),
+}
+
+
+def _ask(server: Provider, client: Client, count: int, latency_ms: int = 0) -> tuple[Usage, Arrivals]:
+    with tempfile.TemporaryDirectory() as folder:
+        asking.write_questions(Path(folder), count)
+        usage = client(server.url("any", latency_ms), Path(folder))
+    if len(arrivals := server.arrivals("any")) != count:
+        raise JostleError(f"A contender sent {len(arrivals)} requests for {count} questions.")
+    return usage, arrivals
+
+
+def cpu(rounds: int) -> None:
+    """The difference between a long and a short run leaves out what starting costs."""
+    harness.install()
+    with provider.serving() as server:
+        for title, clients, many in (("not streamed", _WHOLE, MANY), ("streamed", _STREAMED, MANY_STREAMED)):
+            costs: defaultdict[str, list[float]] = defaultdict(list)
+            for _ in range(rounds):
+                for name, client in clients.items():
+                    short, long = (_ask(server, client, count)[0].cpu for count in (FEW, many))
+                    costs[name].append(1000 * (long - short) / (many - FEW))
+                    say(f"{name}, {title}: {costs[name][-1]:.2f} ms")
+            rows = {name: [spread(cost), ratios(cost, next(iter(costs.values())))] for name, cost in costs.items()}
+            show(f"CPU for each request, {title}", ("ms", "times the bare loop"), rows)
+
+
+def throughput(rounds: int) -> None:
+    harness.install()
+    shares: defaultdict[str, list[float]] = defaultdict(list)
+    with provider.serving() as server:
+        for _ in range(rounds):
+            for name, client in _WHOLE.items():
+                arrivals = _ask(server, client, 2 * MANY, LATENCY_MS)[1]
+                seconds = arrivals[-1][0] - arrivals[0][0] + LATENCY_MS / 1000
+                shares[name].append(len(arrivals) / seconds / (CONNECTIONS * 1000 / LATENCY_MS))
+                say(f"{name}: {shares[name][-1]:.1%}")
+    rows = {name: [spread(share, ".1%")] for name, share in shares.items()}
+    show(f"Throughput at {LATENCY_MS} ms and {CONNECTIONS} connections", ("of what that allows",), rows)
+
+
+def per_minute(arrivals: Arrivals) -> tuple[float, int]:
+    """The mean, and the most in any 60 seconds."""
+    moments, totals = [moment for moment, _ in arrivals], [0, *accumulate(amount for _, amount in arrivals)]
+    most = max(totals[bisect_left(moments, moment + 60)] - totals[i] for i, moment in enumerate(moments))
+    return 60 * totals[-2] / (moments[-1] - moments[0]), most
+
+
+def limits(rounds: int) -> None:
+    """One run has two models, each with one of the limits."""
+    found: defaultdict[str, list[tuple[float, float]]] = defaultdict(list)
+    with provider.serving() as server:
+        for _ in range(rounds):
+            with tempfile.TemporaryDirectory() as folder:
+                asking.write_questions(Path(folder), _PACED)
+                limited = {"rpm": RPM, "tpm": TPM}
+                models = {name: {"url": server.url(name, LATENCY_MS), name: most} for name, most in limited.items()}
+                timed(asking.command(Path(folder), models), Path(folder))
+            for name, limit in limited.items():
+                mean, most = per_minute([(at, used if name == "tpm" else 1) for at, used in server.arrivals(name)])
+                found[f"{name} = {limit:,}"].append((mean / limit, most / limit))
+    rows = {
+        name: [spread([mean for mean, _ in shares], ".1%"), f"{max(most for _, most in shares):.1%}"]
+        for name, shares in found.items()
+    }
+    show("Under a limit", ("of the limit", "in the fullest minute"), rows)

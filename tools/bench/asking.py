@@ -1,0 +1,44 @@
+"""The files and the command with which a benchmark has jostle ask the loopback provider."""
+
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+
+import orjson
+import tomlkit
+
+from jostle.jobs.perturb.study import build
+from jostle.jobs.study import Options
+from jostle.store.records import Item
+from jostle.tools.bench.measure import JOSTLE
+from jostle.tools.bench.provider import ANSWER
+
+CONNECTIONS = 128
+QUESTIONS = "questions.jsonl"
+
+
+@cache
+def bank() -> list[Item]:
+    return list(build(Options())[1])
+
+
+def write_questions(folder: Path, count: int) -> None:
+    """Pairs of the bank's questions, each made distinct. The provider's answer is wrong for a quarter of them."""
+    with (folder / QUESTIONS).open("wb") as file:
+        for n in range(count):
+            row = {
+                "problem": f"p{n // 2}",
+                "variant": ("original", "changed")[n % 2],
+                "question": f"({n}) {bank()[n % len(bank())].question}",
+                "answer": "7" if n % 8 in (0, 3) else ANSWER,
+            }
+            file.write(orjson.dumps(row) + b"\n")
+
+
+def command(folder: Path, models: Mapping[str, Mapping[str, object]], *flags: str) -> list[str]:
+    """The models are paid, so every attempt is in the ledger, on disk, before it is sent."""
+    usual = {"model": "scripted", "price": {"input": 2, "output": 8}, "stream": False, "concurrency": CONNECTIONS}
+    tables = {name: {**usual, **fields} for name, fields in models.items()}
+    (folder / "jostle.toml").write_text(tomlkit.dumps({"models": tables}), "utf-8")
+    run = ["run", "custom", "--data", QUESTIONS, "--model", ",".join(models), "--budget", "100000", "--no-report"]
+    return [*JOSTLE, *run, *flags]

@@ -1,0 +1,92 @@
+"""Timing programs, and comparing contenders that take turns."""
+
+import contextlib
+import multiprocessing
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+import psutil
+
+from jostle.store.errors import JostleError
+from jostle.tools.terminal import grid
+
+JOSTLE = (sys.executable, "-P", "-m", "jostle")
+MEGABYTE = 10**6
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Usage:
+    seconds: float
+    cpu: float
+    """Seconds, of all its threads and children."""
+    memory: int
+    """Peak resident bytes."""
+
+
+def timed(command: Sequence[str | Path], folder: Path, **variables: str) -> Usage:
+    """Runs a program in `folder`, with none of the user's proxies or jostle's files."""
+    hidden = ("_PROXY", "JOSTLE_DB", "JOSTLE_CONFIG")
+    environment = {name: value for name, value in os.environ.items() if not name.upper().endswith(hidden)} | variables
+    with tempfile.TemporaryFile() as log:
+        start = time.perf_counter()
+        process = subprocess.Popen(command, cwd=folder, env=environment, stdout=log, stderr=log)
+        try:
+            _, ending, used = os.wait4(process.pid, 0)
+            process.returncode = os.waitstatus_to_exitcode(ending)
+        finally:
+            process.kill()
+        seconds = time.perf_counter() - start
+        if process.returncode:
+            log.seek(0)
+            raise JostleError(f"A contender failed:\n{log.read().decode(errors='replace')[-2000:]}")
+    return Usage(seconds, used.ru_utime + used.ru_stime, used.ru_maxrss * (1 if sys.platform == "darwin" else 1024))
+
+
+@contextlib.contextmanager
+def resident(pid: int) -> Iterator[list[int]]:
+    """Gathers the resident bytes of a process and its descendants together, twice a second."""
+    samples, over = [0], threading.Event()
+
+    def sample() -> None:
+        while not over.wait(0.5):
+            with contextlib.suppress(psutil.Error):
+                root = psutil.Process(pid)
+                samples.append(sum(process.memory_info().rss for process in (root, *root.children(recursive=True))))
+
+    threading.Thread(target=sample, daemon=True).start()
+    try:
+        yield samples
+    finally:
+        over.set()
+
+
+def apart(work: Callable[[], T]) -> T:
+    """In a fresh process, so that nothing which another contender loaded is in its memory."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(work).result()
+
+
+def spread(values: Sequence[float], style: str = ".2f") -> str:
+    """The median, and the range over the rounds."""
+    return f"{statistics.median(values):{style}} ({min(values):{style}} to {max(values):{style}})"
+
+
+def ratios(top: Sequence[float], bottom: Sequence[float]) -> str:
+    """Each ratio is taken within one round."""
+    return spread([a / b for a, b in zip(top, bottom, strict=True)])
+
+
+def show(title: str, header: Sequence[str], rows: Mapping[str, Sequence[str]]) -> None:
+    print(f"\n{title}\n{grid(('', *header), ([name, *cells] for name, cells in rows.items()))}", flush=True)

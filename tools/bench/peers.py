@@ -1,0 +1,127 @@
+"""The other ways to run a GGUF file on this machine. Each gets jostle's tokens, and is timed once it has loaded."""
+
+import asyncio
+import os
+import socket
+import subprocess
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import aiohttp
+import llama_cpp
+
+from jostle.engine.local import layout, machine
+from jostle.engine.local.llama import MAX_ROWS, Context, Weights
+from jostle.engine.local.slots import common
+from jostle.store.errors import JostleError
+from jostle.tools.bench import source
+from jostle.tools.bench.measure import resident
+
+
+@dataclass(frozen=True)
+class Prompt:
+    tokens: list[int]
+    reply: int
+    """Its length."""
+
+
+@dataclass(frozen=True)
+class Rate:
+    tokens_per_second: float
+    memory: int | None = None
+    """Peak resident bytes."""
+
+
+def _cores() -> int:
+    return len(machine.inspect().cpus)
+
+
+def _context(prompts: Sequence[Prompt]) -> int:
+    """Just enough, in llama.cpp's steps of 256."""
+    return max(len(prompt.tokens) + prompt.reply for prompt in prompts) // 256 * 256 + 256
+
+
+def one_at_a_time(path: Path, prompts: Sequence[Prompt]) -> Rate:
+    """`Llama.create_completion`, with the library's defaults and its own prefix cache."""
+    options = {"n_ctx": _context(prompts), "n_threads": _cores(), "n_threads_batch": _cores()}
+    with closing(llama_cpp.Llama(str(path), verbose=False, **options)) as llama:  # type: ignore[arg-type]
+        llama.create_completion(prompts[0].tokens[:8], max_tokens=4)  # brings the weights into memory
+        tokens, start = 0, time.perf_counter()
+        for prompt in prompts:
+            reply = llama.create_completion(prompt.tokens, max_tokens=prompt.reply, temperature=0)
+            assert isinstance(reply, dict)
+            tokens += reply["usage"]["completion_tokens"]
+        return Rate(tokens / (time.perf_counter() - start))
+
+
+def bare_loop(path: Path, prompts: Sequence[Prompt]) -> Rate:
+    """`llama_decode` at jostle's width, with its kernels and shared prefixes, and no padding, storing or grading."""
+    width = min(layout.WIDTH, len(prompts))
+    with closing(Weights(path)) as weights, closing(Context(weights, width, _context(prompts), _cores())) as context:
+        context.predict([(0, 0, slot) for slot in range(min(8, width))])  # brings the weights into memory
+        start = time.perf_counter()
+        for first in range(0, len(prompts), width):
+            _wave(context, sorted(prompts[first : first + width], key=lambda prompt: -prompt.reply))
+        return Rate(sum(prompt.reply for prompt in prompts) / (time.perf_counter() - start))
+
+
+def _wave(context: Context, prompts: Sequence[Prompt]) -> None:
+    """The longest reply is in the lowest slot, so that the batch thins with no gaps."""
+    for slot, prompt in enumerate(prompts):
+        known, donor = max(
+            ((common(prompts[n].tokens[:-1], prompt.tokens[:-1]), n) for n in range(slot)), default=(0, 0)
+        )
+        if known:
+            context.copy(donor, slot)
+        context.keep(slot, known)
+        rows = [(token, position, slot) for position, token in enumerate(prompt.tokens[:-1])][known:]
+        for first in range(0, len(rows), MAX_ROWS):
+            context.feed(rows[first : first + MAX_ROWS])
+    latest = [prompt.tokens[-1] for prompt in prompts]
+    for step in range(prompts[0].reply):
+        rows = [(latest[n], len(p.tokens) - 1 + step, n) for n, p in enumerate(prompts) if step < p.reply]
+        latest = context.predict(rows).argmax(axis=1).tolist()
+
+
+def server(path: Path, prompts: Sequence[Prompt], slots: int) -> Rate:
+    """llama-server with its defaults, its prompt cache among them, and always a request for each slot."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    options = {"-m": path, "-np": slots, "-c": slots * _context(prompts), "-t": _cores(), "--port": port}
+    command = [str(source.server()), "--host", "127.0.0.1", "--offline", "--no-ui"]
+    command += [str(word) for option in options.items() for word in option]
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("LLAMA_")}
+    quiet = subprocess.DEVNULL
+    with subprocess.Popen(command, stdout=quiet, stderr=quiet, env=environment) as process:
+        try:
+            with resident(process.pid) as memory:
+                return Rate(asyncio.run(_ask(process, port, prompts, slots)), max(memory))
+        finally:
+            process.kill()
+
+
+async def _ask(process: "subprocess.Popen[bytes]", port: int, prompts: Sequence[Prompt], slots: int) -> float:
+    async def work(waiting: Iterator[Prompt]) -> int:
+        tokens = 0
+        for prompt in waiting:
+            greedy = {"temperature": 0, "top_k": 1, "samplers": ["top_k"]}  # its cheapest way to choose a token
+            body = {"prompt": prompt.tokens, "n_predict": prompt.reply, "cache_prompt": True, **greedy}
+            async with http.post("/completion", json=body) as response:
+                tokens += (await response.json())["tokens_predicted"]
+        return tokens
+
+    connector, timeout = aiohttp.TCPConnector(limit=0, force_close=True), aiohttp.ClientTimeout()
+    base = f"http://127.0.0.1:{port}"
+    async with aiohttp.ClientSession(base, connector=connector, timeout=timeout, raise_for_status=True) as http:
+        while True:
+            if process.poll() is not None:
+                raise JostleError(f"llama-server ended with status {process.returncode}.")
+            with suppress(aiohttp.ClientError):
+                (await http.get("/health")).release()
+                break
+            await asyncio.sleep(0.2)
+        waiting, start = iter(prompts), time.perf_counter()
+        return sum(await asyncio.gather(*(work(waiting) for _ in range(slots)))) / (time.perf_counter() - start)
