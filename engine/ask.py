@@ -15,7 +15,7 @@ class Asker:
         self._store, self._backend, self._versions = store, backend, versions
         self._in_flight: dict[str, anyio.Event] = {}
 
-    async def ask(self, request: Request) -> Completion:
+    async def ask(self, request: Request, problem: str = "") -> Completion:
         """The stored completion, or a new one once it is committed. Identical requests share one call.
 
         Raises JobFailed or ModelStopped. Cancelling abandons the call, but never a reply that has arrived.
@@ -24,14 +24,14 @@ class Asker:
             await twin.wait()
         self._in_flight[request.key] = anyio.Event()
         try:
-            return await self._store.completion(request.key) or await self._call(request)
+            return await self._store.completion(request.key) or await self._call(request, problem)
         finally:
             self._in_flight.pop(request.key).set()
 
-    async def _call(self, request: Request) -> Completion:
+    async def _call(self, request: Request, problem: str) -> Completion:
         if self._versions.newcomer:
             raise self._versions.objection()
-        completion = await self._backend.complete(request)
+        completion = await self._backend.complete(request, problem)
         if self._versions.observe(self._store, completion.served):
             await self._store.save_completion(request, completion)
             return completion

@@ -30,8 +30,8 @@ class Backend(Protocol):
     def capacity(self) -> int:
         """How many requests to keep in flight so that it never idles."""
 
-    async def complete(self, request: Request) -> Completion:
-        """Raises JobFailed or ModelStopped."""
+    async def complete(self, request: Request, problem: str = "") -> Completion:
+        """Requests about one `problem` come together, and begin alike. Raises JobFailed or ModelStopped."""
 
     def stop(self, reason: ModelStopped) -> None:
         """Every request raises `reason` from now on, but for those that may have cost money already."""

@@ -128,7 +128,7 @@ class _Jobs:
 async def _work(store: Store, lane: Lane, grader: Grader, asker: Asker, jobs: _Jobs) -> None:
     while job := await jobs.take():
         try:
-            completion = await asker.ask(job.request)
+            completion = await asker.ask(job.request, job.item.problem)
         except JobFailed as error:
             await store.save_failure(job.id, str(error))
             lane.failed += 1

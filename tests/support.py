@@ -48,7 +48,7 @@ class Scripted:
         self.script, self.capacity, self.asked = script, capacity, []
         self.model = Model(name, {"name": name}, 16, local=False, open=lambda *_: contextlib.nullcontext(self))
 
-    async def complete(self, request):
+    async def complete(self, request, problem=""):
         question = request.messages[-1]["content"]
         self.asked.append(question)
         await anyio.sleep(0)

@@ -76,7 +76,7 @@ class Client:
         if self._stopped:
             raise self._stopped
 
-    async def complete(self, request: Request) -> Completion:
+    async def complete(self, request: Request, problem: str = "") -> Completion:
         """Cancelling a request that was sent charges its reservation."""
         history = _History()
         try:

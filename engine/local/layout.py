@@ -31,7 +31,7 @@ def place(spec: LocalSpec, machine: Machine, file_size: int, requests: int) -> l
             f"{spec.workers or 1} workers of {spec.threads or 1} threads need a physical core for each thread, "
             f"and {cores} are allowed here. Lower `workers` or `threads`."
         )
-    # The file is mapped once for all, but each worker may hold a repacked copy. A fifth is left to the user.
+    # The file is either mapped once for all, or repacked in each worker. A fifth is left to the user.
     free = machine.memory * 4 // 5 - file_size
     private = file_size + _OVERHEAD
     wanted = cores // spec.threads if spec.threads else math.ceil(cores / MAX_THREADS)

@@ -17,6 +17,7 @@ from anyio.abc import Process
 from anyio.streams.buffered import BufferedByteReceiveStream
 
 from jostle.engine.backend import JobFailed, ModelStopped, Say, Unusable
+from jostle.engine.local.dealer import AHEAD, Dealer
 from jostle.engine.local.layout import Placement
 from jostle.store.records import Completion, Request, now
 
@@ -26,8 +27,6 @@ MAX_ATTEMPTS = 3
 """For each request. The last is made alone, so that one bad request cannot fail its neighbours."""
 MAX_DEATHS = 8
 """Of one worker in a row, with no reply between them."""
-_AHEAD = 8
-"""Requests queued at a worker beyond its batch, so that a free slot waits for nothing."""
 _MAX_EVENT = 64 << 20
 
 
@@ -205,10 +204,11 @@ class Pool:
     def __init__(self, workers: Sequence[_Worker], capacity: int) -> None:
         self._workers = workers
         self.capacity = capacity
+        self._dealer = Dealer[_Worker]()
 
-    async def complete(self, request: Request) -> Completion:
+    async def complete(self, request: Request, problem: str = "") -> Completion:
         """Cancelling leaves the request to finish unheard."""
-        return await min(self._workers, key=lambda worker: len(worker.tasks)).complete(request)
+        return await self._dealer.deal(problem, {worker: len(worker.tasks) for worker in self._workers}).complete(request)
 
     def stop(self, reason: ModelStopped) -> None:
         for worker in self._workers:
@@ -224,5 +224,5 @@ async def open_pool(
     async with anyio.create_task_group() as tasks:
         for worker in workers:
             tasks.start_soon(worker.supervise)
-        yield Pool(workers, sum(place.width + _AHEAD for place in placements))
+        yield Pool(workers, sum(place.width + AHEAD for place in placements))
         tasks.cancel_scope.cancel()

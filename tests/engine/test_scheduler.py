@@ -119,3 +119,30 @@ async def test_other_questions_under_the_same_setting_are_refused(store):
 def test_a_name_whose_options_changed_gets_a_label_of_its_own(db):
     labels = [plans.name_model(db, "m", {"max_tokens": cap}) for cap in (8, 9, 8, 10, 9)]
     assert labels == ["m", "m#2", "m", "m#3", "m#2"]
+
+
+async def test_more_samples_add_only_their_own_jobs_and_half_a_plan_is_completed(store, monkeypatch):
+    def request(work, model, condition, item, sample):
+        if item.problem == "p4" and sample:
+            raise RuntimeError("killed")
+        return whole(work, model, condition, item, sample)
+
+    backend, warm, whole = Scripted(), replace(BARE, temperature=0.7), Work.request
+    monkeypatch.setattr(plans, "_CHUNK", 5)
+    await run(store, backend.model, items(6), condition=warm)
+    with monkeypatch.context() as patch:
+        patch.setattr(Work, "request", request)
+        with pytest.raises(RuntimeError):
+            await run(store, backend.model, items(6), samples=3, condition=warm)
+    assert await rows(store, "SELECT total FROM progress") == [{"total": 12 + 15}]
+    assert len((await run(store, backend.model, items(6), samples=3, condition=warm)).backlog) == 24
+    assert await rows(store, "SELECT DISTINCT list(sample ORDER BY sample) AS s FROM results GROUP BY question") == [
+        {"s": [0, 1, 2]}
+    ]
+    assert len(backend.asked) == 36
+
+
+async def test_other_requests_for_stored_jobs_are_refused(store):
+    await run(store, Scripted().model, items(2))
+    with pytest.raises(InputError, match="cannot be pooled"):
+        await run(store, Scripted().model, items(2), condition=replace(BARE, prompt="{question}?"))

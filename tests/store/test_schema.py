@@ -72,3 +72,17 @@ os.kill(os.getpid(), 9)
     assert subprocess.run([sys.executable, "-c", program, path]).returncode == -signal.SIGKILL
     with schema.open_for_writing(path, []) as db:
         assert db.execute("SELECT command FROM raw_runs").fetchall() == [("kept",)]
+
+
+def test_trimming_empties_the_cache_and_leaves_no_limit(db, monkeypatch):
+    def state():
+        cached = "SELECT memory_usage_bytes FROM duckdb_memory() WHERE tag = 'BASE_TABLE'"
+        return db.execute(f"SELECT ({cached}), current_setting('memory_limit')").fetchone()
+
+    db.execute("INSERT INTO raw_runs SELECT range, now(), sha256(range::VARCHAR) FROM range(100000); CHECKPOINT")
+    longest = db.execute("SELECT max(command) FROM raw_runs").fetchall()
+    before, limit = state()
+    monkeypatch.setattr(schema, "_CACHE_BYTES", 0)
+    schema.trim(db)
+    assert (state()[0] < before / 2, state()[1]) == (True, limit)
+    assert db.execute("SELECT max(command) FROM raw_runs").fetchall() == longest

@@ -1,0 +1,29 @@
+"""That the benchmarks run, and count rightly. No speed is asserted."""
+
+import pytest
+
+from jostle.tools.bench import api, asking, provider
+from support import items
+
+
+def test_the_fullest_minute_is_found_wherever_it_starts():
+    even = [(float(second), 10) for second in range(121)]
+    assert api.per_minute(even) == (600, 600)
+    assert api.per_minute(sorted([*even, (30.5, 7), (89.5, 7), (100.5, 5)]))[1] == 614
+
+
+def test_both_clients_read_the_providers_reply_whole_and_streamed(jostle, monkeypatch):
+    monkeypatch.setattr(asking, "bank", lambda: items(3))
+    asking.write_questions(jostle.folder, 8)
+    with provider.serving() as server:
+        models = {name: {"url": server.url(name), "stream": name == "streamed"} for name in ("whole", "streamed")}
+        jostle(*asking.command(jostle.folder, models)[4:])
+        api._bare(server.url("bare"), jostle.folder, stream=True)
+        assert [len(server.arrivals(name)) for name in ("whole", "streamed", "bare", "bare")] == [8, 8, 8, 0]
+    found = "SELECT count(DISTINCT output), avg((outcome = 'correct')::INT), max(len(token_ms)) FROM results"
+    assert list(jostle.sql(found)[0].values()) == [1, 0.75, provider.CHUNKS]
+
+
+@pytest.mark.parametrize(("arguments", "words"), [(["lcoal"], "not 'lcoal'"), (["--gguf", "no.gguf"], "no file at")])
+def test_bad_input_is_refused_before_anything_is_measured(jostle, arguments, words):
+    assert words in jostle("bench", *arguments, status=2).stderr
