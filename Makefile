@@ -7,7 +7,7 @@ JOSTLE := $(VENV)/bin/jostle
 # Values reach the command through the environment, so that a path with spaces or quotes stays one word.
 export MODEL STUDY LIMIT BUDGET UNTIL
 
-.PHONY: run status report test lint bench setup
+.PHONY: run status report test lint bench setup check-install
 
 run: $(VENV)/.ready
 	@exec $(JOSTLE) run $${STUDY:+"$$STUDY"} $${MODEL:+--model "$$MODEL"} $${LIMIT:+--limit "$$LIMIT"} \
@@ -30,6 +30,9 @@ lint: $(VENV)/.ready-dev
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/mypy --strict
 	PYTHONPATH=src $(VENV)/bin/lint-imports --no-cache
+
+check-install: $(VENV)/.ready-dev
+	PYTHON="$(PYTHON)" sh scripts/check-install.sh $(or $(ARGS),wheel sdist git)
 
 setup: $(VENV)/.ready
 

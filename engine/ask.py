@@ -4,15 +4,15 @@ from dataclasses import replace
 
 import anyio
 
-from jostle.engine.backend import Backend
+from jostle.engine.backend import Backend, JobFailed, Model, Session
 from jostle.engine.versions import Versions
 from jostle.store.records import Completion, Request
-from jostle.store.store import Store
 
 
 class Asker:
-    def __init__(self, store: Store, backend: Backend, versions: Versions) -> None:
-        self._store, self._backend, self._versions = store, backend, versions
+    def __init__(self, session: Session, model: Model, backend: Backend, versions: Versions) -> None:
+        self._store, self._builds, self._may_join = session.store, session.builds, model.on_cluster
+        self._backend, self._versions = backend, versions
         self._in_flight: dict[str, anyio.Event] = {}
 
     async def ask(self, request: Request, problem: str = "") -> Completion:
@@ -24,7 +24,9 @@ class Asker:
             await twin.wait()
         self._in_flight[request.key] = anyio.Event()
         try:
-            return await self._store.completion(request.key) or await self._call(request, problem)
+            if stored := await self._store.completion(request.key):
+                self._keep_to_one_build(problem, stored)
+            return stored or await self._call(request, problem)
         finally:
             self._in_flight.pop(request.key).set()
 
@@ -32,7 +34,8 @@ class Asker:
         if self._versions.newcomer:
             raise self._versions.objection()
         completion = await self._backend.complete(request, problem)
-        if self._versions.observe(self._store, completion.served):
+        if self._versions.observe(self._store, completion.served, may_join=self._may_join):
+            self._keep_to_one_build(problem, completion)
             await self._store.save_completion(request, completion)
             return completion
         # It was paid for, so it is kept where the other version will look for it.
@@ -41,3 +44,15 @@ class Asker:
             if not await self._store.completion(stray.key):
                 await self._store.save_completion(stray, completion)
         raise self._versions.objection()
+
+    def _keep_to_one_build(self, problem: str, completion: Completion) -> None:
+        if (
+            self._builds is not None
+            and (build := self._builds.setdefault(problem, completion.served)) != completion.served
+        ):
+            raise OtherBuild(build)
+
+
+class OtherBuild(JobFailed):
+    def __init__(self, build: str) -> None:
+        super().__init__(f"its problem was begun by {build}, and waits for a machine with that build")

@@ -28,7 +28,7 @@ class Unusable(ModelStopped):
 class Backend(Protocol):
     @property
     def capacity(self) -> int:
-        """How many requests to keep in flight so that it never idles."""
+        """How many requests to keep in flight so that it never idles. It may grow."""
 
     async def complete(self, request: Request, problem: str = "") -> Completion:
         """Requests about one `problem` come together, and begin alike. Raises JobFailed or ModelStopped."""
@@ -47,6 +47,8 @@ class Session:
     """The model's, in the views."""
     requests: int
     """About how many it will be asked."""
+    builds: dict[str, str] | None = None
+    """Where several builds answer for the model: the one that each begun problem must keep to."""
 
 
 @dataclass(frozen=True)
@@ -62,3 +64,4 @@ class Model:
     open: Callable[[Session], AbstractAsyncContextManager[Backend]]
     facts: Mapping[str, object] = field(default_factory=dict)
     """For the `models` view. None of them changes a reply."""
+    on_cluster: bool = False

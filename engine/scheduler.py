@@ -77,7 +77,9 @@ async def run(store: Store, budget: Budget, lanes: Sequence[Lane], grader: Grade
 
     async def take_turn(lane: Lane) -> None:
         async with cores if lane.model.local else nullcontext():
-            await _drive(Session(store, budget, lane.plan.model, len(lane.backlog)), lane, grader)
+            is_mixed, label = lane.model.on_cluster or lane.versions.joined, lane.plan.model
+            builds = await store.read(lambda db: plans.builds(db, label)) if is_mixed else None
+            await _drive(Session(store, budget, label, len(lane.backlog), builds), lane, grader)
 
     async def commit() -> None:
         while True:
@@ -101,9 +103,13 @@ async def _drive(session: Session, lane: Lane, grader: Grader) -> None:
     lane.started = anyio.current_time()
     jobs = _Jobs(session.store, lane)
     async with lane.model.open(session) as lane.backend, anyio.create_task_group() as tasks:
-        asker = Asker(session.store, lane.backend, lane.versions)
-        for _ in range(min(lane.backend.capacity, len(lane.backlog))):
-            tasks.start_soon(_work, session.store, lane, grader, asker, jobs)
+        asker, started = Asker(session, lane.model, lane.backend, lane.versions), 0
+        while not jobs.over.is_set():
+            while started < min(lane.backend.capacity, len(lane.backlog)):
+                tasks.start_soon(_work, session.store, lane, grader, asker, jobs)
+                started += 1
+            with anyio.move_on_after(1):
+                await jobs.over.wait()
 
 
 class _Jobs:
@@ -114,6 +120,7 @@ class _Jobs:
         self._ready: deque[Job] = deque()
         self._read = 0
         self._reading = anyio.Lock(fast_acquire=True)
+        self.over = anyio.Event()
 
     async def take(self) -> Job | None:
         if not self._ready or (len(self._ready) < PAGE // 2 and not self._reading.locked()):
@@ -122,7 +129,10 @@ class _Jobs:
                     self._ready += await self._store.read(partial(plans.page, rows=rows))
                     self._read += len(rows)
                     await self._store.read(schema.trim)
-        return self._ready.popleft() if self._ready and not self._lane.stopped else None
+        if self._ready and not self._lane.stopped:
+            return self._ready.popleft()
+        self.over.set()
+        return None
 
 
 async def _work(store: Store, lane: Lane, grader: Grader, asker: Asker, jobs: _Jobs) -> None:

@@ -2,6 +2,8 @@
 
 Vendors replace a model behind its name, and a local build changes with the machine. A later version is a model
 of its own: its identity names the version, so it has its own requests and its own rows in every view.
+
+A cluster's machines may differ, so there other builds join the current one. Each problem then keeps to one of them.
 """
 
 from collections.abc import Mapping, Sequence
@@ -14,7 +16,7 @@ from jostle.store.store import Store
 
 Choice = Literal["old", "new"]
 Event = tuple[str, str]
-"""`chosen` or `seen`, and a version."""
+"""`chosen`, `joined` or `seen`, and a version."""
 
 
 def history_sql(identity: Mapping[str, object]) -> str:
@@ -46,16 +48,21 @@ class Versions:
         """Another version, about which the user has not chosen yet."""
         return self.events[-1][1] if self.events and self.events[-1][0] == "seen" else None
 
+    @property
+    def joined(self) -> set[str]:
+        """Of any edition. Each problem keeps to one build, so a spare name here lets no pair span two."""
+        return {served for event, served in self.events if event == "joined"}
+
     def identity(self, served: str | None) -> Mapping[str, object]:
         return self.base if not self.events or served == self.events[0][1] else {**self.base, "served": served}
 
-    def observe(self, store: Store, served: str) -> bool:
+    def observe(self, store: Store, served: str, *, may_join: bool = False) -> bool:
         """Whether a reply from `served` belongs with the model's others. What is learnt joins the next commit."""
         if not self.events:
             self._record(store, "chosen", served)
-        elif served not in (self.current, self.newcomer):
-            self._record(store, "seen", served)
-        return served == self.current
+        elif served not in (self.current, self.newcomer, *self.joined):
+            self._record(store, "joined" if may_join else "seen", served)
+        return served == self.current or served in self.joined
 
     def objection(self) -> ModelStopped:
         return ModelStopped(

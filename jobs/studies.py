@@ -19,6 +19,7 @@ _WHERE = {
     "ecp": "ecp.study:STUDY",
     "custom": "custom.study:STUDY",
 }
+RESERVED = (*_WHERE, "imported")
 VIEWS = sorted(Path(__file__).parent.glob("*/*.sql"))
 
 

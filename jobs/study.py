@@ -1,5 +1,6 @@
 """What every study offers, and the order in which its problems are asked."""
 
+import math
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
@@ -9,6 +10,16 @@ from jostle.jobs.agents import Author
 from jostle.jobs.work import Work
 from jostle.store.errors import InputError
 from jostle.store.records import Item, Part, digest
+
+_RANGES = {
+    "seed": (0, 2**63 - 1),
+    "limit": (1, math.inf),
+    "temperature": (0, 2),
+    "samples": (1, 1000),
+    "draws": (1, 100),
+    "graphs": (1, 10_000),
+    "k": (1, 100),
+}
 
 
 @dataclass(frozen=True)
@@ -34,9 +45,20 @@ class Options:
     pairs: str = "uniform"
     ablation: str | None = None
 
+    def __post_init__(self) -> None:
+        for name, (low, high) in _RANGES.items():
+            value, is_whole = getattr(self, name), name != "temperature"
+            is_number = isinstance(value, int if is_whole else (int, float)) and not isinstance(value, bool)
+            if not (is_number and low <= value <= high) and (name, value) != ("limit", None):
+                raise InputError(f"--{name} must be a {'whole ' * is_whole}number from {low} to {high}.")
+        for name, known in {"language": (None, "zh", "en"), "pairs": ("uniform", "depth")}.items():
+            if getattr(self, name) not in known:
+                raise InputError(f"--{name} takes {' or '.join(filter(None, known))}.")
+
     def part(self, items: Sequence[Item], style: str = prompting.DEFAULT) -> Part:
         """The items, which are of one language, asked as the user chose."""
-        return Part(prompting.condition(items[0].language, self.temperature, self.prompt, style), items, self.samples)
+        temperature = abs(float(self.temperature))  # -0 is 0
+        return Part(prompting.condition(items[0].language, temperature, self.prompt, style), items, self.samples)
 
 
 ASKING = ("prompt", "temperature", "samples")

@@ -37,14 +37,15 @@ llama=$(grep -o 'llama-cpp-python==[0-9.]*' pyproject.toml)
 if ! "$venv/bin/pip" list --format=freeze 2>/dev/null | tr _ - | grep -qx "$llama"; then
     command -v "${CXX:-c++}" >/dev/null ||
         fail "jostle needs a C++ compiler. Debian or Ubuntu: apt install build-essential. macOS: xcode-select --install"
-    echo "Compiling llama.cpp for this processor, once. It takes about 3 minutes on 2 cores."
+    echo "Compiling llama.cpp for this processor, once. It takes 3 to 8 minutes on 2 cores."
     # Only the core library is needed, which is a third of the work. pip's cache is bypassed, since a wheel in it
     # may have been built with other flags or for another processor.
     echo 'set(LLAMA_BUILD_COMMON OFF)' >"$venv/trim.cmake"
     trim="$(cd "$venv" && pwd)/trim.cmake"
     export CMAKE_ARGS="-DLLAVA_BUILD=OFF -DGGML_METAL=OFF -DGGML_BLAS=OFF ${CMAKE_ARGS:-}"
-    patiently "compiling llama.cpp" "$venv/bin/pip" install --no-cache-dir --no-deps --no-binary llama-cpp-python \
-        --config-settings "cmake.define.CMAKE_PROJECT_llama.cpp_INCLUDE=$trim" "$llama"
+    patiently "compiling llama.cpp" "$venv/bin/pip" wheel --no-cache-dir --no-deps --no-binary llama-cpp-python \
+        --config-settings "cmake.define.CMAKE_PROJECT_llama.cpp_INCLUDE=$trim" --wheel-dir "$venv/wheels" "$llama"
+    patiently "installing llama.cpp" "$venv/bin/pip" install --no-index --no-deps --find-links "$venv/wheels" "$llama"
 fi
 
 echo "Installing jostle and its Python libraries${3:+, with the test tools}."

@@ -16,3 +16,11 @@ class Stopped(JostleError):
     """Work stopped with some left. Everything finished is stored, and the same command resumes."""
 
     status = 3
+
+
+def expected(error: BaseException) -> JostleError | None:
+    """The error itself, or one from the task groups that wrap it, if nothing unexpected is among them."""
+    if isinstance(error, BaseExceptionGroup):
+        found = [expected(inner) for inner in error.exceptions]
+        return found[0] if all(found) else None
+    return error if isinstance(error, JostleError) else None

@@ -113,6 +113,15 @@ def cut_off(db: DuckDBPyConnection, model: str) -> tuple[int, int]:
     return replies, cut
 
 
+def builds(db: DuckDBPyConnection, model: str) -> dict[str, str]:
+    """What has answered each of the model's problems. Studies and settings share replies, so only its name counts."""
+    found = db.execute(
+        "SELECT problem, min(served) FROM raw_plan JOIN raw_completions USING (key) WHERE model = ? GROUP BY problem",
+        [model],
+    )
+    return dict(found.fetchall())
+
+
 def stage(db: DuckDBPyConnection, table: str, rows: Iterable[Row]) -> None:
     """Puts the rows in the temporary table `staged`, with the columns of `table`."""
     db.execute(f"CREATE OR REPLACE TEMP TABLE staged AS FROM {table} LIMIT 0")

@@ -31,7 +31,15 @@ def pytest_sessionstart(session):
 
 def pytest_collection_modifyitems(items):
     """The longest files start first, so that the two workers end together."""
-    longest = ("test_api.py", "test_run.py", "test_batcher.py", "test_statistics.py", "test_night.py", "test_study.py")
+    longest = (
+        "test_api.py",
+        "test_ray.py",
+        "test_run.py",
+        "test_batcher.py",
+        "test_statistics.py",
+        "test_night.py",
+        "test_study.py",
+    )
     items.sort(key=lambda item: (*longest, item.path.name).index(item.path.name))
 
 

@@ -157,9 +157,9 @@ class Shell:
     def write(self, name, text):
         (self.folder / name).write_text(text, encoding="utf-8")
 
-    def start(self, *arguments, **options):
+    def start(self, *arguments, before=(), **options):
         process = subprocess.Popen(
-            [JOSTLE, *map(str, arguments)],
+            [*before, JOSTLE, *map(str, arguments)],
             cwd=self.folder,
             env=self.env,
             encoding="utf-8",

@@ -12,7 +12,7 @@ def test_the_wheel_holds_every_file_and_only_under_jostle(tmp_path):
     source = tmp_path / "source"
     for name in (*FOLDERS, "src"):
         shutil.copytree(ROOT / name, source / name, symlinks=True, ignore=shutil.ignore_patterns("__pycache__", ".*"))
-    for name in ("pyproject.toml", "README.md"):
+    for name in ("pyproject.toml", "README.md", "LICENSE"):
         shutil.copy(ROOT / name, source)
     files = {f"jostle/{f.relative_to(source)}" for name in FOLDERS for f in (source / name).rglob("*") if f.is_file()}
     build = ["wheel", "--quiet", "--no-deps", "--no-index", "--no-build-isolation", "--wheel-dir", tmp_path, source]

@@ -1,6 +1,6 @@
 """Giving a piece of work a model to write and judge with, under the database's budget."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
@@ -10,7 +10,7 @@ import anyio
 
 from jostle.engine.api import model as api
 from jostle.engine.ask import Asker
-from jostle.engine.backend import Model, ModelStopped, Session
+from jostle.engine.backend import JobFailed, Model, ModelStopped, Session
 from jostle.engine.catalogue import ApiSpec, Spec
 from jostle.engine.local import model as local
 from jostle.engine.versions import Choice
@@ -54,7 +54,7 @@ def run(order: AgentOrder, task: Task[T]) -> T:
     with lock.exclusive(order.database, order.command) as socket:
         outcome = anyio.run(_serve, order, socket, model, task)
     if isinstance(outcome, ModelStopped):
-        raise Stopped(f"{name} stopped: {outcome}\nTo resume: {order.command}")
+        raise Stopped(f"{name} stopped: {outcome}")
     return outcome
 
 
@@ -63,9 +63,10 @@ async def _serve(order: AgentOrder, socket: Path, model: Model, task: Task[T]) -
     async with hosting(order.database, socket, order.command, order.budget) as host:
         host.on_signal(outcome.append)
         model, versions, label = await enrol(host.store, model, order.served)
-        async with model.open(Session(host.store, host.budget, label, _MANY)) as backend:
+        session = Session(host.store, host.budget, label, _MANY)
+        async with model.open(session) as backend:
             host.on_signal(backend.stop)
-            asker = Asker(host.store, backend, versions)
+            asker = Asker(session, model, backend, versions)
             calls = 0
 
             async def ask(prompt: str, round_: int) -> str:
@@ -88,3 +89,24 @@ async def _serve(order: AgentOrder, socket: Path, model: Model, task: Task[T]) -
 
             outcome.append(await task(ask, backend.capacity, host.store))
     return outcome[0]
+
+
+async def each(work: Sequence[Callable[[], Awaitable[None]]], width: int, what: str) -> list[str]:
+    """Does the pieces, so many at a time. Returns the reasons of those whose call failed."""
+    failures: list[str] = []
+    waiting, done = iter(work), 0
+
+    async def take() -> None:
+        nonlocal done
+        for piece in waiting:
+            try:
+                await piece()
+            except JobFailed as error:
+                failures.append(str(error))
+            if (done := done + 1) % 25 == 0:
+                say(f"{done} of {len(work)} {what} have been to the agent")
+
+    async with anyio.create_task_group() as tasks:
+        for _ in range(width):
+            tasks.start_soon(take)
+    return failures

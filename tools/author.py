@@ -5,11 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
 
-import anyio
 import orjson
 
 from jostle.engine.api import model as api
-from jostle.engine.backend import JobFailed
 from jostle.engine.catalogue import ApiSpec
 from jostle.engine.local import model as local
 from jostle.jobs.agents import Agent, Task
@@ -58,22 +56,8 @@ class StoredAuthor:
 
 
 async def _write(topic: str, tasks: Mapping[str, Task], ask: Agent, width: int, store: Store) -> list[str]:
-    failures: list[str] = []
-    waiting, done = iter(tasks.items()), 0
+    async def write(subject: str) -> None:
+        value = await tasks[subject](ask)
+        await store.writer.transact(partial(notes.put, topic=topic, subject=subject, value=value))
 
-    async def work() -> None:
-        nonlocal done
-        for subject, task in waiting:
-            try:
-                value = await task(ask)
-            except JobFailed as error:
-                failures.append(str(error))
-                continue
-            await store.writer.transact(partial(notes.put, topic=topic, subject=subject, value=value))
-            if (done := done + 1) % 25 == 0:
-                say(f"{done} of {len(tasks)} problems have been to the agents")
-
-    async with anyio.create_task_group() as group:
-        for _ in range(width):
-            group.start_soon(work)
-    return failures
+    return await agent.each([partial(write, subject) for subject in tasks], width, "problems")

@@ -1,9 +1,7 @@
 """The command line. A command imports what it needs when it runs, so that `--help` and `status` start quickly."""
 
 import io
-import math
 import os
-import re
 import shlex
 import signal
 import sys
@@ -17,7 +15,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 from typer import Argument, Option
 
-from jostle.store.errors import InputError, JostleError, Stopped
+from jostle.store.errors import InputError, Stopped, expected
 from jostle.tools import flags
 from jostle.tools.flags import DATABASE
 
@@ -33,6 +31,21 @@ app = typer.Typer(
 )
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"jostle {version('jostle')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    _: Annotated[bool, Option("--version", callback=_print_version, is_eager=True, help="Print the version.")] = False,
+) -> None:
+    pass
+
+
 def _command() -> str:
     return shlex.join(sys.argv).encode(errors="replace").decode()
 
@@ -44,7 +57,7 @@ def _resumable() -> Iterator[None]:
     except KeyboardInterrupt:
         from jostle.tools import night
 
-        raise Stopped(f"Stopped by {night.reason or 'a signal'}. To resume: {_command()}") from None
+        raise Stopped(f"Stopped by {night.reason or 'a signal'}.") from None
 
 
 def _options(given: Mapping[str, Any], *, is_plan: bool = False) -> "Options":
@@ -86,6 +99,7 @@ def run_or_plan(
     pairs: flags.Pairs = "uniform",
     ablation: flags.Ablation = None,
     stop_loops: Annotated[bool, Option("--stop-loops", help="End a local reply that repeats itself exactly.")] = False,
+    ray: Annotated[str | None, Option(metavar="HOST:PORT", help="Run local models on this Ray cluster.")] = None,
     budget: flags.Budget = None,
     served: flags.Served = None,
     until: Annotated[str | None, Option(metavar="07:30", help="Stop at this time of day.")] = None,
@@ -105,11 +119,8 @@ def run_or_plan(
     from jostle.tools import plan, run
     from jostle.tools.order import Order
 
-    if math.isnan(temperature):
-        raise InputError("--temperature must be a number from 0 to 2.")
-    temperature = abs(temperature)  # -0 is 0
     options = _options(locals(), is_plan=is_plan)
-    order = Order(study, model or [], options, db, _command(), config, budget, served, end, report, stop_loops)
+    order = Order(study, model or [], options, db, _command(), config, budget, served, end, report, stop_loops, ray)
     if is_plan:
         plan.show(order)
         return
@@ -290,23 +301,9 @@ def label(
     db: flags.Database = DATABASE,
 ) -> None:
     """Label replies in the terminal, or through a spreadsheet. It resumes where you stopped."""
-    from jostle.tools.label import media, tasks
-    from jostle.tools.tables import catalogue, text
+    from jostle.tools.label import sitting, tasks
 
-    if not re.fullmatch(r"\w[\w .-]{0,39}", coder := coder.strip()) or coder.lower() == "rule":
-        raise InputError("--coder takes a name of up to 40 letters or digits, other than `rule`.")
-    if out and sheet:
-        raise InputError("Give --out or --from, not both.")
-    who = tasks.Coder(task, coder, by_model, db, _command())
-    if out:
-        media.write_sheet(who, who.cases(count), out, suggest=suggest and task == "code")
-        return
-    if sheet:
-        media.read_sheet(who, who.cases(None), sheet)
-    else:
-        media.converse(who, who.cases(count), suggest=suggest and task == "code")
-    if all(case.label for case in who.cases(count)):  # earlier, the tally would give the grades away
-        print(text.plain(catalogue.fetch(db, ["gates" if task == "audit" else "agreement"])))
+    sitting.hold(tasks.Coder(task, coder.strip(), by_model, db, _command()), count, out, sheet, suggest=suggest)
 
 
 @app.command()
@@ -374,14 +371,6 @@ def bench(
     suite.run(names or (), gguf, prompts, slots or (), jobs, rounds)
 
 
-def _expected(error: BaseException) -> JostleError | None:
-    """Task groups wrap what their tasks raise."""
-    if isinstance(error, BaseExceptionGroup):
-        found = [_expected(inner) for inner in error.exceptions]
-        return found[0] if all(found) else None
-    return error if isinstance(error, JostleError) else None
-
-
 def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
@@ -395,12 +384,9 @@ def main() -> None:
     except BrokenPipeError:  # as in `jostle items | head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except Exception as error:
-        if not (expected := _expected(error)):
+        if not (known := expected(error)):
             raise
         from jostle.tools.terminal import say
 
-        resume = (
-            f"\nTo resume: {_command()}" if isinstance(expected, Stopped) and "To resume" not in str(expected) else ""
-        )
-        say(f"{expected}{resume}")
-        sys.exit(expected.status)
+        say(f"{known}\nTo resume: {_command()}" if isinstance(known, Stopped) else str(known))
+        sys.exit(known.status)

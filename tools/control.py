@@ -43,9 +43,12 @@ def stop(database: Path) -> None:
     if not (record := lock.running(database)):
         say(f"Nothing is running on {database}.")
         return
-    if not reader.ask_daemon(database, {"stop": True}):  # it is still preparing, or is ending already
-        with contextlib.suppress(ProcessLookupError):
-            os.kill(int(record["pid"]), signal.SIGTERM)
+    while not reader.ask_daemon(database, {"stop": True}) and lock.running(database) == record:
+        if not record["command"].startswith(lock.PYTHON):  # it is still preparing, or is ending already
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(int(record["pid"]), signal.SIGTERM)
+            break
+        time.sleep(0.1)  # a signal would end the user's whole program
     say(f"Stopping process {record['pid']}. It first takes in the replies that are paid for, and writes its report.")
     end = time.monotonic() + _STOP_SECONDS
     while lock.running(database) == record:

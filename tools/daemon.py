@@ -1,7 +1,7 @@
 """Owning a database for the length of a run, and answering readers meanwhile."""
 
 import contextlib
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from pathlib import Path
 
 import anyio
@@ -12,34 +12,37 @@ from anyio.streams.buffered import BufferedByteReceiveStream
 from duckdb import DuckDBPyConnection
 
 from jostle.store.store import Store
-from jostle.tools import night, reader
+from jostle.tools import reader
 from jostle.tools.writing import open_patiently
 
 _MAX_REQUEST = 4 << 20
 
+Stop = Callable[[str], None]
+"""Asks the run to stop, and says why."""
+
 
 @contextlib.asynccontextmanager
-async def open_store(database: Path, socket: Path, command: str) -> AsyncIterator[Store]:
+async def open_store(database: Path, socket: Path, command: str, stop: Stop) -> AsyncIterator[Store]:
     """The caller holds `lock.exclusive`, which gave it `socket`."""
     with open_patiently(database) as db:
         store = await Store.begin(db, command)
         async with await anyio.create_unix_listener(socket, mode=0o600) as listener, anyio.create_task_group() as tasks:
             # Queries have threads of their own, so that however many wait, the writer never does.
             threads = anyio.CapacityLimiter(2)
-            tasks.start_soon(listener.serve, lambda stream: _serve(db, threads, stream))
+            tasks.start_soon(listener.serve, lambda stream: _serve(db, threads, stop, stream))
             yield store
             tasks.cancel_scope.cancel()
         socket.unlink(missing_ok=True)
 
 
-async def _serve(db: DuckDBPyConnection, threads: anyio.CapacityLimiter, stream: SocketStream) -> None:
+async def _serve(db: DuckDBPyConnection, threads: anyio.CapacityLimiter, stop: Stop, stream: SocketStream) -> None:
     """Nothing that a client sends or does may end the run."""
     async with stream:
         with contextlib.suppress(Exception):
             line = await BufferedByteReceiveStream(stream).receive_until(b"\n", _MAX_REQUEST)
             if (request := orjson.loads(line)) == {"stop": True}:
                 await stream.send(b"{}\n")
-                night.stop("jostle stop")
+                stop("jostle stop")
             else:
                 await stream.send(await _answer(db, threads, request["select"]) + b"\n")
 

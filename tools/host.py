@@ -3,10 +3,12 @@
 import contextlib
 import resource
 import signal
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Iterator
 from dataclasses import dataclass, field
 from decimal import Decimal
 from pathlib import Path
+from queue import SimpleQueue
+from typing import Self
 
 import anyio
 from anyio.abc import TaskGroup
@@ -39,9 +41,8 @@ class Host:
         if self.interruption:
             stop(self.interruption)
 
-    async def _listen(self, signals: AsyncIterator[signal.Signals]) -> None:
-        name = (await anext(signals)).name
-        self.interruption = Interrupted(night.reason or name)
+    async def _listen(self, signals: AsyncIterator[str]) -> None:
+        self.interruption = Interrupted(await anext(signals))
         for stop in self._stops:
             stop(self.interruption)
         with anyio.move_on_after(0.5) as moment:
@@ -53,14 +54,52 @@ class Host:
         self.tasks.cancel_scope.cancel()
 
 
-@contextlib.asynccontextmanager
-async def hosting(database: Path, socket: Path, command: str, cap: Decimal | None) -> AsyncIterator[Host]:
-    """After a signal and its grace, the body is cancelled and the code after it goes on."""
-    _allow_many_connections()
+class Brake:
+    """Stops a run in another thread, as a signal would. The process and its signals are somebody else's."""
+
+    def __init__(self) -> None:
+        self._pulls: SimpleQueue[str] = SimpleQueue()
+
+    def pull(self, why: str) -> None:
+        self._pulls.put(why)
+
+    def __aiter__(self) -> Self:
+        return self
+
+    async def __anext__(self) -> str:
+        while self._pulls.empty():
+            await anyio.sleep(0.1)
+        return self._pulls.get()
+
+
+class _Signals:
+    def __init__(self, received: AsyncIterator[signal.Signals]) -> None:
+        self._received = received
+
+    def __aiter__(self) -> Self:
+        return self
+
+    async def __anext__(self) -> str:
+        name = (await anext(self._received)).name
+        return night.reason or name
+
+
+@contextlib.contextmanager
+def _signals() -> Iterator[AsyncIterator[str]]:
     # A hang-up that is ignored, as in a run or under nohup, stays so.
     stops = [s for s in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(s) is not signal.SIG_IGN]
-    with anyio.open_signal_receiver(signal.SIGINT, *stops) as signals:
-        async with daemon.open_store(database, socket, command) as store:
+    with anyio.open_signal_receiver(signal.SIGINT, *stops) as received:
+        yield _Signals(received)
+
+
+@contextlib.asynccontextmanager
+async def hosting(
+    database: Path, socket: Path, command: str, cap: Decimal | None, brake: Brake | None = None
+) -> AsyncIterator[Host]:
+    """After a signal and its grace, the body is cancelled and the code after it goes on."""
+    _allow_many_connections()
+    with contextlib.nullcontext(brake) if brake else _signals() as signals:
+        async with daemon.open_store(database, socket, command, brake.pull if brake else night.stop) as store:
             budget = await Budget.open(store, cap)
             async with anyio.create_task_group() as tasks:
                 host = Host(store, budget, tasks)

@@ -4,6 +4,7 @@ import contextlib
 import fcntl
 import os
 import tempfile
+import threading
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -11,6 +12,9 @@ import orjson
 import psutil
 
 from jostle.store.errors import InputError
+
+PYTHON = "jostle.run("
+"""How the command of a run inside a user's program begins."""
 
 
 def _path(database: Path) -> Path:
@@ -47,20 +51,21 @@ def busy(database: Path) -> InputError:
     )
 
 
-_held: dict[Path, Path] = {}
+_held: dict[tuple[int, Path], Path] = {}
 
 
 @contextlib.contextmanager
 def exclusive(database: Path, command: str) -> Iterator[Path]:
-    """Makes this process the one writer, and gives the path for its socket. The lock ends with the process."""
-    if socket := _held.get(_path(database)):  # a run's agents work under the run's own lock
+    """Makes this thread the one writer, and gives the path for its socket. The lock ends with the process."""
+    key = threading.get_ident(), _path(database)
+    if socket := _held.get(key):  # a run's agents work under the run's own lock
         yield socket
         return
-    with _take(database, command) as _held[_path(database)]:
+    with _take(database, command) as _held[key]:
         try:
-            yield _held[_path(database)]
+            yield _held[key]
         finally:
-            del _held[_path(database)]
+            del _held[key]
 
 
 @contextlib.contextmanager

@@ -9,7 +9,7 @@ from pathlib import Path
 from jostle.engine.catalogue import LocalSpec, Spec
 from jostle.engine.versions import Choice
 from jostle.jobs import studies
-from jostle.jobs.study import Options
+from jostle.jobs.study import Options, Study
 from jostle.jobs.work import Work
 from jostle.store.errors import InputError
 from jostle.tools import config
@@ -21,7 +21,7 @@ PILOT_PROBLEMS = 8
 
 @dataclass(frozen=True)
 class Order:
-    study: str
+    study: str | Study
     models: Sequence[str]
     """Empty for a pilot."""
     options: Options
@@ -33,14 +33,16 @@ class Order:
     end: datetime | None = None
     report: bool = True
     stop_loops: bool = False
+    ray: str | None = None
 
     def specs(self, pilot: str = PILOT_MODEL) -> dict[str, Spec]:
         specs = config.choose(self.models or [pilot], config.catalogue(self.config))
-        if not self.stop_loops:
-            return specs
-        if not (local := {name: spec for name, spec in specs.items() if isinstance(spec, LocalSpec)}):
-            raise InputError("--stop-loops applies to local models, and none was named.")
-        return specs | {name: spec.model_copy(update={"stop_loops": True}) for name, spec in local.items()}
+        local = {name: spec for name, spec in specs.items() if isinstance(spec, LocalSpec)}
+        if not local and (self.stop_loops or self.ray is not None):
+            flag = "--stop-loops" if self.stop_loops else "--ray"
+            raise InputError(f"{flag} applies to local models, and none was named.")
+        looping = {name: spec.model_copy(update={"stop_loops": True}) for name, spec in local.items()}
+        return specs | looping if self.stop_loops else specs
 
     def work(self) -> Work:
         options = self.options
@@ -50,8 +52,8 @@ class Order:
         return build(self.study, options)
 
 
-def build(study: str, options: Options) -> Work:
-    work = studies.load(study).work(options)
+def build(study: str | Study, options: Options) -> Work:
+    work = (studies.load(study) if isinstance(study, str) else study).work(options)
     for notice in work.notices:
         say(notice)
     return work

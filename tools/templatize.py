@@ -9,11 +9,9 @@ from functools import partial
 from itertools import starmap
 from pathlib import Path
 
-import anyio
 import orjson
 import tomlkit
 
-from jostle.engine.backend import JobFailed
 from jostle.engine.local import machine
 from jostle.jobs.agents import Agent
 from jostle.jobs.reading.rows import read_rows
@@ -84,28 +82,18 @@ def _attempts(dataset: str, fields: Sequence[tuple[str, str, str, str]]) -> list
 
 
 async def _enrich(drafts: dict[str, Draft], ask: Agent, width: int, order: AgentOrder) -> dict[str, Draft]:
-    enriched: dict[str, Draft] = {}
-    failures: list[str] = []
-    waiting = enumerate(drafts.items())
+    """A template whose call fails, as under moderation, would fail on every run, and so stays as it is."""
+    enriched = dict(drafts)
 
-    async def work() -> None:
-        for index, (name, draft) in waiting:
-            try:
-                enriched[name] = await enriching.enrich(draft, ask, order.model, index)
-            except JobFailed as error:  # such as moderation, which would refuse it on every run
-                failures.append(str(error))
-                enriched[name] = draft
-            if len(enriched) % 25 == 0:
-                say(f"{len(enriched)} of {len(drafts)} templates have been to the agent")
+    async def enrich(index: int, name: str) -> None:
+        enriched[name] = await enriching.enrich(drafts[name], ask, order.model, index)
 
-    async with anyio.create_task_group() as tasks:
-        for _ in range(width):
-            tasks.start_soon(work)
+    failures = await agents.each([partial(enrich, *entry) for entry in enumerate(drafts)], width, "templates")
     if len(failures) == len(drafts):
         raise Stopped(f"Every call to {order.model} failed; the latest: {failures[-1]}")
     if failures:
         say(f"{len(failures)} templates have number variants only, because a call failed; the latest: {failures[-1]}")
-    return {name: enriched[name] for name in drafts}
+    return enriched
 
 
 def _toml(draft: Draft) -> str:

@@ -9,9 +9,13 @@ from jostle.engine.local.pool import open_pool
 
 
 def prepare(name: str, spec: LocalSpec, say: Say) -> Model:
+    layout.place(spec, machine.inspect(), 0, 1)  # refuses an impossible layout before any work starts
+    return describe(name, spec, say)
+
+
+def describe(name: str, spec: LocalSpec, say: Say) -> Model:
     path = weights.locate(name, spec, say)
     size = path.stat().st_size
-    layout.place(spec, machine.inspect(), size, 1)  # refuses an impossible layout before any work starts
 
     def open_backend(session: Session) -> AbstractAsyncContextManager[Backend]:
         placements = layout.place(spec, machine.inspect(), size, session.requests)

@@ -208,7 +208,9 @@ class Pool:
 
     async def complete(self, request: Request, problem: str = "") -> Completion:
         """Cancelling leaves the request to finish unheard."""
-        return await self._dealer.deal(problem, {worker: len(worker.tasks) for worker in self._workers}).complete(request)
+        return await self._dealer.deal(problem, {worker: len(worker.tasks) for worker in self._workers}).complete(
+            request
+        )
 
     def stop(self, reason: ModelStopped) -> None:
         for worker in self._workers:

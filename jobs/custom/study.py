@@ -1,6 +1,7 @@
 """`jostle run custom`: the problems of a user's file, as they are."""
 
 from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from jostle.jobs import prompting
@@ -14,10 +15,14 @@ from jostle.store.records import Item, Setting, digest
 
 
 def _work(options: Options) -> Work:
-    """The setting is named by the file's content, so another name or format of it resumes the same run."""
     if not options.data:
         raise InputError("The study custom needs your file: --data FILE.")
-    found = problems.items(read_rows(options.data))
+    source = {"file": options.data.name.encode(errors="replace").decode()}
+    return arrange("custom", problems.items(read_rows(options.data)), options, source)
+
+
+def arrange(study: str, found: Sequence[Item], options: Options, source: Mapping[str, object]) -> Work:
+    """The setting is named by the items' content, so another name or format of their file resumes the same run."""
     language = options.language or problems.language(found)
     by_problem: defaultdict[str, list[Item]] = defaultdict(list)
     for item in found:
@@ -28,8 +33,7 @@ def _work(options: Options) -> Work:
         for item in by_problem[problem]
     ]
     version = digest([(item.problem, item.variant, item.kind, item.question, item.expected) for item in found])[:8]
-    details = {"file": options.data.name.encode(errors="replace").decode(), "count": len(by_problem)}
-    setting = Setting("custom", f"data-{version} seed={options.seed}", options.seed, details)
+    setting = Setting(study, f"data-{version} seed={options.seed}", options.seed, {**source, "count": len(by_problem)})
     if not items[0].expected:
         return Work(setting, [options.part(items, prompting.BARE)], GRADER, tables=())
     return Work(setting, [options.part(items)], GRADER, ["paired" if len(found) > len(by_problem) else "accuracy"])

@@ -24,6 +24,7 @@ _SPACE = re.compile(r"\s*")
 class Row:
     path: Path
     line: int
+    """0 for values that come from no file."""
     cells: Mapping[str, Any]
     """By the names in `columns.NAMES`."""
     others: Mapping[str, Any]
@@ -32,7 +33,7 @@ class Row:
     """Semicolons separate the cells, as they do where 3,5 is a number."""
 
     def error(self, cause: str) -> InputError:
-        return InputError(f"{self.path}, line {self.line}: {cause}")
+        return InputError(f"{self.path}, line {self.line}: {cause}" if self.line else cause)
 
     def get(self, column: str) -> str | None:
         """The cell's text, or None if it is absent or blank."""

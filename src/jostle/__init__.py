@@ -1,4 +1,9 @@
 """jostle measures how much of a model's math ability survives changes that should not matter.
 
-The public interface is the `jostle` command and the SQL views. Every module below this one is private.
+The public interface is the `jostle` command, the SQL views, and the names here. Every module below is private.
 """
+
+from jostle.store.errors import InputError, Stopped
+from jostle.tools.library import Question, Study, Verdict, grade, items, query, run
+
+__all__ = ["InputError", "Question", "Stopped", "Study", "Verdict", "grade", "items", "query", "run"]

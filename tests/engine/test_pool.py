@@ -115,5 +115,9 @@ async def test_a_reply_that_loops_is_stopped_only_on_request_and_is_the_start_of
     async with open_pool(smol, ONE, pytest.fail) as backend, anyio.create_task_group() as tasks:
         going_on = tasks.start_soon(backend.complete, whole)
         stopped = await backend.complete(replace(whole, model={"stop_loops": True}))
-    assert (stopped.finish_reason, stopped.cut_off, going_on.return_value.finish_reason) == ("repeating", True, "length")
+    assert (stopped.finish_reason, stopped.cut_off, going_on.return_value.finish_reason) == (
+        "repeating",
+        True,
+        "length",
+    )
     assert going_on.return_value.text.startswith(stopped.text)

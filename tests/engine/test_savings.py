@@ -16,7 +16,9 @@ def stop_at(tokens):
     return next((n for n, token in enumerate(tokens, 1) if loops.closed_by(token)), None)
 
 
-@given(st.lists(st.integers(0, 3), max_size=9), st.lists(st.integers(0, 3), min_size=1, max_size=40), st.integers(1, 60))
+@given(
+    st.lists(st.integers(0, 3), max_size=9), st.lists(st.integers(0, 3), min_size=1, max_size=40), st.integers(1, 60)
+)
 def test_a_loop_is_found_at_the_first_token_that_meets_the_rule(start, passage, copies):
     tokens = (start + passage * copies)[:150]
 
@@ -41,7 +43,9 @@ def test_known_loops(tokens, end):
 
 
 def test_padding_fits_the_slack_and_needs_no_more():
-    assert all(padded(n) % 4 == 0 and 0 <= padded(n) - n < SLACK and padded(padded(n)) == padded(n) for n in range(1, 257))
+    assert all(
+        padded(n) % 4 == 0 and 0 <= padded(n) - n < SLACK and padded(padded(n)) == padded(n) for n in range(1, 257)
+    )
 
 
 def test_a_problems_variants_go_to_one_worker_and_its_many_samples_to_all():

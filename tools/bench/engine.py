@@ -19,7 +19,7 @@ from jostle.jobs.work import Work
 from jostle.store.errors import JostleError
 from jostle.store.query import select
 from jostle.store.records import Condition, Item, Request, now
-from jostle.tools import daemon, lock
+from jostle.tools import daemon, lock, night
 
 REPLY_TOKENS = (32, 160)
 
@@ -68,7 +68,7 @@ def answer(spec: LocalSpec, work: Work) -> Answered:
 
 
 async def _answer(database: Path, socket: Path, model: Model, work: Work) -> Answered:
-    async with daemon.open_store(database, socket, "bench") as store:
+    async with daemon.open_store(database, socket, "bench", night.stop) as store:
         lane = await work.lane(store, model)
         await scheduler.run(store, await Budget.open(store, None), [lane], work.grader)
         end = now()

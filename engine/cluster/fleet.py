@@ -1,0 +1,92 @@
+"""The nodes that are at work, and which of them a request may go to. It knows nothing of Ray."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+import anyio
+
+from jostle.engine.ask import OtherBuild
+from jostle.engine.backend import ModelStopped
+from jostle.engine.local.dealer import Dealer
+from jostle.engine.wakeup import Wakeup
+from jostle.store.records import Completion, Request
+
+
+class Lost(Exception):
+    """The node can answer no more."""
+
+
+@dataclass(eq=False)
+class Member:
+    build: str
+    capacity: int
+    complete: Callable[[Request, str], Awaitable[Completion]]
+    """Raises JobFailed or Lost."""
+    load: int = 0
+
+
+class Fleet:
+    def __init__(self, begun: dict[str, str]) -> None:
+        """`begun` has the build of each problem that has a reply, and is kept up to date by the caller."""
+        self.members: list[Member] = []
+        self.expected = 0
+        """Nodes that are getting ready."""
+        self._begun = begun
+        self._sent: dict[str, str] = {}
+        self._dealer = Dealer[Member]()
+        self._changed = Wakeup()
+        self._stopped: ModelStopped | None = None
+        self._calls: set[anyio.CancelScope] = set()
+
+    @property
+    def capacity(self) -> int:
+        return max(1, sum(member.capacity for member in self.members))
+
+    def changed(self) -> None:
+        """After a change to `members` or `expected`."""
+        self._changed.notify()
+
+    def stop(self, reason: ModelStopped) -> None:
+        self._stopped = self._stopped or reason
+        for call in self._calls:
+            call.cancel()
+
+    async def complete(self, request: Request, problem: str = "") -> Completion:
+        """Waits for as long as there is no node at all."""
+        while not self._stopped:
+            with anyio.CancelScope() as call:
+                self._calls.add(call)
+                try:
+                    if completion := await self._try(request, problem):
+                        return completion
+                finally:
+                    self._calls.remove(call)
+        raise self._stopped
+
+    async def _try(self, request: Request, problem: str) -> Completion | None:
+        member = await self._choose(problem)
+        member.load += 1
+        try:
+            completion = await member.complete(request, problem)
+        except Lost:
+            if member in self.members:
+                self.members.remove(member)
+                self.changed()
+            return None
+        finally:
+            member.load -= 1
+        # A reply may outlive its node, and by then the problem may have been given to another build.
+        return completion if self._begun.get(problem, self._sent[problem]) == member.build else None
+
+    async def _choose(self, problem: str) -> Member:
+        while True:
+            present = {member.build for member in self.members}
+            build = self._begun.get(problem) or (self._sent[problem] if self._sent.get(problem) in present else None)
+            if able := [member for member in self.members if build in (None, member.build)]:
+                largest = max(member.capacity for member in able)
+                member = self._dealer.deal(problem, {m: m.load * largest // m.capacity for m in able})
+                self._sent[problem] = member.build
+                return member
+            if build and self.members and not self.expected:
+                raise OtherBuild(build)
+            await self._changed.wait()

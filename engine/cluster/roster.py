@@ -1,0 +1,139 @@
+"""Keeping an actor on each machine of a Ray cluster, as machines come and go."""
+
+import contextlib
+from collections import Counter
+from collections.abc import AsyncIterator
+from dataclasses import dataclass, field
+from functools import partial
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import anyio
+import anyio.to_thread
+import ray
+from ray.exceptions import RayError
+
+from jostle.engine.backend import JobFailed, ModelStopped, Say, Session
+from jostle.engine.catalogue import LocalSpec
+from jostle.engine.cluster.fleet import Fleet, Lost, Member
+from jostle.engine.cluster.node import Node
+from jostle.store.records import Completion, Request
+
+POLL_SECONDS = 2.0
+PATIENCE_SECONDS = 1800.0
+"""For which a run waits while it has no node."""
+MAX_TRIES = 3
+"""For each node. A machine that restarts is a new node."""
+_PLACING_SECONDS = 300.0
+_CHUNK = 32 << 20
+
+
+@dataclass
+class _Roster:
+    path: Path
+    sha256: str
+    spec: LocalSpec
+    requests: int
+    fleet: Fleet
+    say: Say
+    _tries: Counter[str] = field(default_factory=Counter)
+    _busy: set[str] = field(default_factory=set)
+    _complaint: str = "no node has a CPU"
+
+    async def watch(self) -> None:
+        manned_at = anyio.current_time()
+        async with anyio.create_task_group() as tasks:
+            while True:
+                found = await anyio.to_thread.run_sync(ray.nodes, abandon_on_cancel=True)
+                alive = {
+                    node["NodeID"]: node for node in found if node["Alive"] and node["Resources"].get("CPU", 0) >= 1
+                }
+                for id_, node in alive.items():
+                    if id_ not in self._busy and self._tries[id_] < MAX_TRIES:
+                        self._busy.add(id_)
+                        self._tries[id_] += 1
+                        self.fleet.expected += 1
+                        tasks.start_soon(self._employ, node)
+                if self._busy:
+                    manned_at = anyio.current_time()
+                elif alive or anyio.current_time() - manned_at > PATIENCE_SECONDS:
+                    self.fleet.stop(ModelStopped(f"no node of the cluster can run it: {self._complaint}"))
+                await anyio.sleep(POLL_SECONDS)
+
+    async def _employ(self, node: dict[str, Any]) -> None:
+        """From the node's joining to its loss."""
+        id_, cpus = node["NodeID"], int(node["Resources"]["CPU"])
+        name = f"node {id_[:6]} on {node['NodeManagerHostname']}"
+        options = {"num_cpus": cpus, "label_selector": {"ray.io/node-id": id_}, "max_concurrency": 100_000}
+        actor: Any = ray.remote(Node).options(**options).remote(self.sha256)
+        member, lost = None, anyio.Event()
+        try:
+            try:
+                await self._equip(actor, is_here=id_ == ray.get_runtime_context().get_node_id())
+                serving = actor.serve.remote(self.spec, cpus, self.requests)
+                if isinstance(ready := await actor.ready.remote(), str):
+                    raise Lost(ready)
+                member = Member(ready.build, ready.capacity, partial(self._complete, actor, lost))
+                self.fleet.members.append(member)
+                self.say(f"{name} is at work, with {ready.build}")
+            finally:
+                self.fleet.expected -= 1
+                self.fleet.changed()
+            async with anyio.create_task_group() as either:
+                either.start_soon(_set_when_over, serving, lost)
+                await lost.wait()
+                either.cancel_scope.cancel()
+            self._complaint = f"{name} was lost"
+            self.say(f"{self._complaint}. Its jobs go to the others.")
+        except (Lost, RayError) as error:
+            self._complaint = f"{name} cannot work: {str(error).strip().splitlines()[-1]}"
+            self.say(self._complaint)
+        finally:
+            if member in self.fleet.members:
+                self.fleet.members.remove(member)
+                self.fleet.changed()
+            self._busy.remove(id_)
+            ray.kill(actor)
+
+    async def _equip(self, actor: Any, *, is_here: bool) -> None:
+        with anyio.move_on_after(_PLACING_SECONDS) as placing:
+            if (theirs := await actor.release.remote()) != (ours := version("jostle")):
+                raise Lost(f"it has jostle {theirs}, and this is {ours}")
+        if placing.cancelled_caught:
+            raise Lost("other work holds its CPUs")
+        if await actor.holds.remote(self.path.absolute() if is_here else None):
+            return
+        with self.path.open("rb") as file:
+            while data := await anyio.to_thread.run_sync(file.read, _CHUNK):
+                await actor.receive.remote(file.tell() - len(data), data)
+        if not await actor.keep.remote():
+            raise Lost("its copy of the model has another SHA-256")
+
+    async def _complete(self, actor: Any, lost: anyio.Event, request: Request, problem: str) -> Completion:
+        with contextlib.suppress(RayError):
+            if isinstance(result := await actor.complete.remote(request, problem), Completion):
+                return result
+            if isinstance(result, JobFailed):
+                raise result
+            if not lost.is_set():
+                self.say(f"A node gave up: {result}")
+        lost.set()
+        raise Lost
+
+
+async def _set_when_over(call: Any, over: anyio.Event) -> None:
+    with contextlib.suppress(RayError):
+        await call
+    over.set()
+
+
+@contextlib.asynccontextmanager
+async def open_fleet(path: Path, sha256: str, spec: LocalSpec, session: Session, say: Say) -> AsyncIterator[Fleet]:
+    """Every actor has been told to end by the time this closes."""
+    assert session.builds is not None
+    fleet = Fleet(session.builds)
+    async with anyio.create_task_group() as tasks:
+        tasks.start_soon(_Roster(path, sha256, spec, session.requests, fleet, say).watch)
+        yield fleet
+        tasks.cancel_scope.cancel()
