@@ -84,6 +84,8 @@ class Budget:
         self._store.writer.stage({"raw_attempts": (self._store.run, hold.number, hold.model, key, now(), hold.amount)})
         if hold.amount:
             await self._store.writer.flush()
+        if self._store.writer.failure:  # there might be no room for its reply either
+            raise self._store.writer.failure
 
     def settle(self, hold: Hold, cost: Decimal | None, error: str | None = None) -> Decimal:
         """A cost of None is unknown, and is charged the whole reservation. Returns what was charged.

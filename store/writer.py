@@ -32,6 +32,8 @@ class Writer:
         self._db = db
         self._lock = anyio.Lock()
         self._batch = _Batch()
+        self.failure: Exception | None = None
+        """Of the latest commit that failed. A smaller one may still succeed."""
 
     async def transact(self, work: Callable[[duckdb.DuckDBPyConnection], T]) -> T:
         """Runs `work` in a transaction of its own, off the event loop."""
@@ -59,7 +61,7 @@ class Writer:
                         if batch.rows:
                             await anyio.to_thread.run_sync(self._transact, lambda db: append_rows(db, batch.rows))
                     except Exception as error:
-                        batch.error = error
+                        self.failure = batch.error = error
                     batch.committed.set()
         if batch.error:
             raise batch.error
