@@ -13,7 +13,7 @@ from jostle.engine.ask import Asker
 from jostle.engine.backend import Backend, JobFailed, Model, ModelStopped, Session
 from jostle.engine.budget import Budget
 from jostle.engine.versions import Versions
-from jostle.store import plans, schema
+from jostle.store import plans
 from jostle.store.plans import Plan
 from jostle.store.records import Completion, Grade, Item, Job
 from jostle.store.store import Store
@@ -78,7 +78,7 @@ async def run(store: Store, budget: Budget, lanes: Sequence[Lane], grader: Grade
     async def take_turn(lane: Lane) -> None:
         async with cores if lane.model.local else nullcontext():
             is_mixed, label = lane.model.on_cluster or lane.versions.joined, lane.plan.model
-            builds = await store.read(lambda db: plans.builds(db, label)) if is_mixed else None
+            builds = await store.scan(lambda db: plans.builds(db, label)) if is_mixed else None
             await _drive(Session(store, budget, label, len(lane.backlog), builds), lane, grader)
 
     async def commit() -> None:
@@ -126,9 +126,8 @@ class _Jobs:
         if not self._ready or (len(self._ready) < PAGE // 2 and not self._reading.locked()):
             async with self._reading:
                 if len(self._ready) <= PAGE // 2 and (rows := self._lane.backlog[self._read : self._read + PAGE]):
-                    self._ready += await self._store.read(partial(plans.page, rows=rows))
+                    self._ready += await self._store.scan(partial(plans.page, rows=rows))
                     self._read += len(rows)
-                    await self._store.read(schema.trim)
         if self._ready and not self._lane.stopped:
             return self._ready.popleft()
         self.over.set()

@@ -108,8 +108,12 @@ def backlog(db: DuckDBPyConnection) -> Sequence[int]:
 
 def cut_off(db: DuckDBPyConnection, model: str) -> tuple[int, int]:
     """How many replies the model has given, and how many of them ran into the cap."""
-    sql = "SELECT count(*), count(*) FILTER (finish_reason = 'length') FROM results WHERE model = ?"
-    [(replies, cut)] = db.execute(sql, [model]).fetchall()
+    # Joining `results` would hold every id in memory.
+    [(replies, cut)] = db.execute(
+        """SELECT count(*), count(*) FILTER (key IN (SELECT key FROM raw_completions WHERE finish_reason = 'length'))
+           FROM raw_jobs WHERE model = ? AND hash(id) IN (SELECT hash(job) FROM raw_grades)""",
+        [model],
+    ).fetchall()
     return replies, cut
 
 

@@ -16,6 +16,8 @@ VIEWS = sorted((_HERE / "views").glob("*.sql"))
 _CONFIG: dict[str, str | bool | int | float | list[str]] = {
     "storage_compatibility_version": "v1.4.0",  # so that DuckDB 1.x clients can read a finished file
     "max_vacuum_tasks": 0,  # vacuuming stalls a commit for seconds
+    "allocator_flush_threshold": "8MiB",  # what a large query used goes back to the system
+    "allocator_bulk_deallocation_flush_threshold": "16MiB",
     "max_temp_directory_size": "4GiB",  # a runaway query may not fill the disk
     # Users' SQL runs in this instance. These keep it from files, extensions and the network.
     "enable_external_access": False,

@@ -7,6 +7,7 @@ from typing import Self, TypeVar
 import anyio.to_thread
 from duckdb import DuckDBPyConnection
 
+from jostle.store import schema
 from jostle.store.query import rows_of
 from jostle.store.records import Completion, Grade, Request, grade_row, now
 from jostle.store.writer import Writer
@@ -56,6 +57,12 @@ class Store:
         """Runs `work` off the event loop, beside the writer."""
         with self._db.cursor() as cursor:
             return await anyio.to_thread.run_sync(work, cursor)
+
+    async def scan(self, work: Callable[[DuckDBPyConnection], T]) -> T:
+        """A `read` of so much that it should not stay in memory."""
+        result = await self.read(work)
+        await self.read(schema.trim)
+        return result
 
     async def completion(self, key: str) -> Completion | None:
         if not self._keys.may_hold(key):

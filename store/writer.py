@@ -10,6 +10,7 @@ import anyio
 import anyio.to_thread
 import duckdb
 
+from jostle.store import schema
 from jostle.store.errors import Stopped
 
 Row = Sequence[Any]
@@ -40,6 +41,7 @@ class Writer:
         with anyio.CancelScope(shield=True):
             async with self._lock:
                 result = await anyio.to_thread.run_sync(self._transact, work)
+                await anyio.to_thread.run_sync(schema.trim, self._db)
         return result
 
     def stage(self, rows: Mapping[str, Row]) -> None:

@@ -41,7 +41,7 @@ def prepare(name: str, spec: ApiSpec, keys: Mapping[str, str], say: Say) -> Mode
         with nullcontext() if price.free else session.budget.spender(session.label):
             async with open_endpoint(spec, dialect, keys.get(spec.api_key_env or "")) as endpoint:
                 client = Client(endpoint, spec, price, dialect, session, lambda text: say(f"{session.label}: {text}"))
-                client.replies, client.cut_off = await session.store.read(lambda db: plans.cut_off(db, session.label))
+                client.replies, client.cut_off = await session.store.scan(lambda db: plans.cut_off(db, session.label))
                 yield client
 
     return Model(name, identity(name, spec), spec.max_tokens, local=False, open=open_backend, facts=spec.facts())
