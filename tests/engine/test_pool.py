@@ -111,7 +111,7 @@ async def test_a_file_cut_short_is_refused_with_llamas_reason(smol, tmp_path):
 
 
 async def test_a_reply_that_loops_is_stopped_only_on_request_and_is_the_start_of_the_whole(smol):
-    whole = Request({}, ({"role": "user", "content": "Go on: " + "ha " * 30},), 64)
+    whole = Request({}, ({"role": "user", "content": "Repeat this text exactly:\n" + "cat dog\n" * 25},), 56)
     async with open_pool(smol, ONE, pytest.fail) as backend, anyio.create_task_group() as tasks:
         going_on = tasks.start_soon(backend.complete, whole)
         stopped = await backend.complete(replace(whole, model={"stop_loops": True}))
