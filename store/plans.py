@@ -150,7 +150,7 @@ def _add_items(db: DuckDBPyConnection, rows: Iterable[Row]) -> None:
 
 def page(db: DuckDBPyConnection, rows: Sequence[int]) -> list[Job]:
     """The jobs with these row ids, in that order."""
-    # A list is passed as JSON, because DuckDB takes a millisecond to bind every hundred elements of a real one.
+    # A list is passed as JSON, so that it is bound as one value and not element by element.
     found = db.execute(
         """SELECT rowid, id, item, position, request FROM raw_jobs
            WHERE rowid BETWEEN ? AND ? AND rowid IN (SELECT unnest(?::JSON::BIGINT[]))""",

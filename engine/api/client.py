@@ -91,7 +91,7 @@ class Client:
             raise JobFailed(fault.reason + tries) from None
 
     async def _retry(self, request: Request, history: _History, first: Fault) -> Completion:
-        """Setting up retries takes a tenth of a request's CPU, so it waits for the first fault."""
+        """Setting up retries costs CPU, so it waits for the first fault."""
 
         async def again() -> Completion:
             if faults:

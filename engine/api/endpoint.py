@@ -77,7 +77,7 @@ class Endpoint:
     async def _exchange(self, request: Request, reply: Reply) -> None:
         body = orjson.dumps(self._dialect.body(self._spec, request))
         try:
-            async with asyncio.timeout(self._spec.timeout):  # a third of the cost of AnyIO's
+            async with asyncio.timeout(self._spec.timeout):
                 async with self._http.post(
                     self._url, data=body, headers=self._headers, proxy=self._proxy, allow_redirects=False
                 ) as response:

@@ -12,7 +12,7 @@ SENTENCE_CHARS = 600
 """How much of one sentence is read."""
 
 _MAY_MARK = re.compile("答|结[果论]|####|A:|w[eE][rR]|W[eE][rR]|u[lL][tT]|U[lL][tT]")
-"""Every marker holds one of these, which are found ten times faster."""
+"""Every marker holds one of these, which are quicker to look for."""
 _MARKER = re.compile(
     r"(?:答案|最终结果|最后结果|结论)[\"”]? ?(?:应该?|就|仍然?|都)?(?:[是为] ?:?|:)|答案(?= ?[0-9⟦])"
     r"|[答回]答? ?:|【答案】|^\W{0,9}(?:最终答案|答案|(?i:(?:final )?answer))(?= ?\n)"

@@ -19,7 +19,7 @@ _SIMPLE = dict(
 )
 _TRADITIONAL = re.compile(f"[{''.join(_SIMPLE)}]")
 _NUMBER = r"-?[0-9][0-9.,]{0,30}"
-# Python's `re` skips ahead to a pattern's first character only if it is a plain one, and is ten times slower
+# Python's `re` skips ahead to a pattern's first character only if it is a plain one, and is slower
 # otherwise. So a pattern that starts another way comes with pieces of text, without one of which it cannot match.
 _REWRITES = [
     (re.compile(pattern), replacement, needs)
