@@ -46,10 +46,9 @@ class Asker:
         raise self._versions.objection()
 
     def _keep_to_one_build(self, problem: str, completion: Completion) -> None:
-        if (
-            self._builds is not None
-            and (build := self._builds.setdefault(problem, completion.served)) != completion.served
-        ):
+        if self._builds is None:
+            return
+        if (build := self._builds.setdefault(problem, completion.served)) != completion.served:
             raise OtherBuild(build)
 
 

@@ -57,9 +57,7 @@ class Budget:
 
     async def hold(self, model: str, amount: Decimal) -> Hold:
         """Waits until `amount` fits. Raises OutOfBudget once nothing is in flight that could make room."""
-        if amount and not self._turns[model].locked() and self._fits(model, amount):
-            self._held[model] += amount
-        elif amount:
+        if amount:
             async with self._turns[model]:
                 while not self._fits(model, amount):
                     if not any(self._held.values()):
@@ -84,8 +82,6 @@ class Budget:
         self._store.writer.stage({"raw_attempts": (self._store.run, hold.number, hold.model, key, now(), hold.amount)})
         if hold.amount:
             await self._store.writer.flush()
-        if self._store.writer.failure:  # there might be no room for its reply either
-            raise self._store.writer.failure
 
     def settle(self, hold: Hold, cost: Decimal | None, error: str | None = None) -> Decimal:
         """A cost of None is unknown, and is charged the whole reservation. Returns what was charged.

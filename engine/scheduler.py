@@ -42,7 +42,9 @@ class Lane:
 
     model: Model
     versions: Versions
-    plan: Plan
+    label: str
+    """The model's, in the views."""
+    total: int
     backlog: Sequence[int]
     done: int
     """Earlier runs' jobs included."""
@@ -56,7 +58,7 @@ class Lane:
 
     @property
     def left(self) -> int:
-        return self.plan.total - self.done
+        return self.total - self.done
 
     def stop(self, reason: ModelStopped) -> None:
         """The lane ends once the replies that may have been paid for are in."""
@@ -68,7 +70,7 @@ class Lane:
 async def open_lane(store: Store, model: Model, versions: Versions, plan: Plan) -> Lane:
     await store.writer.transact(lambda db: plans.enqueue(db, plan))
     backlog = await store.writer.transact(plans.backlog)
-    return Lane(model, versions, plan, backlog, done=plan.total - len(backlog))
+    return Lane(model, versions, plan.model, plan.total, backlog, done=plan.total - len(backlog))
 
 
 async def run(store: Store, budget: Budget, lanes: Sequence[Lane], grader: Grader) -> None:
@@ -77,9 +79,9 @@ async def run(store: Store, budget: Budget, lanes: Sequence[Lane], grader: Grade
 
     async def take_turn(lane: Lane) -> None:
         async with cores if lane.model.local else nullcontext():
-            is_mixed, label = lane.model.on_cluster or lane.versions.joined, lane.plan.model
-            builds = await store.scan(lambda db: plans.builds(db, label)) if is_mixed else None
-            await _drive(Session(store, budget, label, len(lane.backlog), builds), lane, grader)
+            is_mixed = lane.model.on_cluster or lane.versions.joined
+            builds = await store.scan(lambda db: plans.builds(db, lane.label)) if is_mixed else None
+            await _drive(Session(store, budget, lane.label, len(lane.backlog), builds), lane, grader)
 
     async def commit() -> None:
         while True:

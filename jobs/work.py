@@ -18,7 +18,7 @@ from jostle.store.store import Store
 @dataclass(frozen=True)
 class Work:
     setting: Setting
-    parts: Sequence[Part]
+    parts: list[Part]
     grader: Grader
     tables: Sequence[str] = ("paired",)
     """What the run prints when it ends."""

@@ -87,8 +87,7 @@ def enqueue(db: DuckDBPyConnection, plan: Plan) -> None:
                 request, key = plan.request(part.condition, item, sample), (plan.model, condition, sample)
                 yield digest(id_, *key), id_, item.position, *key, request.key, request.json
 
-    new = jobs()
-    while chunk := list(islice(new, _CHUNK)):
+    for chunk in _chunks(jobs()):
         append_rows(db, {"raw_jobs": chunk})
         if len(chunk) == _CHUNK:  # a transaction is held in memory, and the next run completes half a plan
             db.execute("COMMIT; BEGIN")
@@ -132,9 +131,14 @@ def stage(db: DuckDBPyConnection, table: str, rows: Iterable[Row]) -> None:
     _append(db, "staged", rows)
 
 
-def _append(db: DuckDBPyConnection, table: str, rows: Iterable[Row]) -> None:
+def _chunks(rows: Iterable[Row]) -> Iterator[list[Row]]:
     stream = iter(rows)
     while chunk := list(islice(stream, _CHUNK)):
+        yield chunk
+
+
+def _append(db: DuckDBPyConnection, table: str, rows: Iterable[Row]) -> None:
+    for chunk in _chunks(rows):
         append_rows(db, {table: chunk})
 
 

@@ -66,6 +66,11 @@ class Item:
     meta: Mapping[str, object] = field(default_factory=dict)
     language: str = "zh"
 
+    @property
+    def answer(self) -> str:
+        """As the views show it."""
+        return "; ".join(expected.answer for expected in self.expected)
+
     def row(self, setting: Setting) -> tuple[Any, ...]:
         """As it is stored. The first field is its id."""
         key = setting.study, setting.name, self.problem, self.variant, self.language

@@ -33,8 +33,12 @@ class Writer:
         self._db = db
         self._lock = anyio.Lock()
         self._batch = _Batch()
-        self.failure: Exception | None = None
-        """Of the latest commit that failed. A smaller one may still succeed."""
+        self._failure: Exception | None = None
+
+    def raise_if_broken(self) -> None:
+        """Once any commit of staged rows has failed. A smaller one may still succeed, and proves nothing."""
+        if self._failure:
+            raise self._failure
 
     async def transact(self, work: Callable[[duckdb.DuckDBPyConnection], T]) -> T:
         """Runs `work` in a transaction of its own, off the event loop."""
@@ -63,7 +67,7 @@ class Writer:
                         if batch.rows:
                             await anyio.to_thread.run_sync(self._transact, lambda db: append_rows(db, batch.rows))
                     except Exception as error:
-                        self.failure = batch.error = error
+                        self._failure = batch.error = error
                     batch.committed.set()
         if batch.error:
             raise batch.error

@@ -150,8 +150,7 @@ def _options(given: Mapping[str, Any]) -> "built.Options":
 
 
 def _question(item: "Item") -> Question:
-    answer = "; ".join(expected.answer for expected in item.expected)
-    return Question(item.problem, item.variant, item.question, answer, item.kind, item.meta)
+    return Question(item.problem, item.variant, item.question, item.answer, item.kind, item.meta)
 
 
 def _study(study: str | Study) -> "str | built.Study":

@@ -14,7 +14,7 @@ LINE_SECONDS = 30
 
 
 def _state(lane: Lane) -> str:
-    parts = [f"{lane.done}/{lane.plan.total} done"]
+    parts = [f"{lane.done}/{lane.total} done"]
     if lane.failed:
         parts.append(f"{lane.failed} failed")
     if lane.stopped:
@@ -41,13 +41,13 @@ async def show(lanes: Sequence[Lane]) -> None:
             await anyio.sleep(LINE_SECONDS)
             for lane in lanes:
                 if lane.left:
-                    (log if sys.stderr.isatty() else say)(f"{lane.plan.model}: {_state(lane)}")
+                    (log if sys.stderr.isatty() else say)(f"{lane.label}: {_state(lane)}")
 
 
 async def _bars(lanes: Sequence[Lane]) -> None:
     name, state = (TextColumn(text, markup=False) for text in ("{task.description}", "{task.fields[state]}"))
     with Progress(name, BarColumn(20), state, console=Console(stderr=True), auto_refresh=False, transient=True) as bars:
-        tasks = [bars.add_task(printable(lane.plan.model), total=lane.plan.total, state="") for lane in lanes]
+        tasks = [bars.add_task(printable(lane.label), total=lane.total, state="") for lane in lanes]
         while True:
             for task, lane in zip(tasks, lanes, strict=True):
                 bars.update(task, completed=lane.done, state=_state(lane))

@@ -15,12 +15,11 @@ from jostle.tools.terminal import log, say
 def run(order: Order) -> None:
     """Prints the paired table, and then raises Stopped if work is left. Bad input is refused before any is done."""
     remote = service.remote(order)
-    gc.set_threshold(20_000)  # the items last to the end, and each full collection walks them all
+    gc.set_threshold(20_000)  # each full collection walks every item, and every request in flight
     with lock.exclusive(order.database, order.command) as socket, night.unattended(order.database, order.command):
         with night.until(order.end):
             ending = service.carry_out(order, socket, remote)
         signal.signal(signal.SIGTERM, signal.SIG_IGN)  # it is ending, and a late `jostle stop` may not cost the report
-        gc.collect()  # the tables need the room that the items had
         tables = plain(catalogue.fetch(order.database, ending.tables, ending.setting)) or _no_table(ending)
         log(f"\n{tables}")
         print(tables, flush=True)

@@ -88,9 +88,10 @@ async def _serve(order: Order, socket: Path, work: Work, models: Sequence[Model]
             for model in models:
                 lanes.append(lane := await work.lane(host.store, model, order.served))
                 host.on_signal(lane.stop)
-                if lane.plan.model != model.name:
-                    say(f"{model.name} has had other weights, options or versions; this one is {lane.plan.model}.")
-                say(f"{lane.plan.model}: {lane.done} done, {lane.left} to go")
+                if lane.label != model.name:
+                    say(f"{model.name} has had other weights, options or versions; this one is {lane.label}.")
+                say(f"{lane.label}: {lane.done} done, {lane.left} to go")
+        work.parts.clear()  # from here on the items are read from the database, a page at a time
         host.tasks.start_soon(meter.show, lanes)
         await scheduler.run(host.store, host.budget, lanes, work.grader)
     return lanes
@@ -103,8 +104,8 @@ def _trouble(lanes: Sequence[Lane]) -> InputError | Stopped | None:
     lines = [f"Stopped by {lane.stopped}." for lane in unfinished if isinstance(lane.stopped, Interrupted)][:1]
     for lane in unfinished:
         if lane.stopped and not isinstance(lane.stopped, Interrupted):
-            lines.append(f"{lane.plan.model} stopped: {lane.stopped}")
+            lines.append(f"{lane.label} stopped: {lane.stopped}")
         if lane.failed:
-            lines.append(f"{lane.plan.model}: {lane.failed} failed; the latest: {lane.latest_failure}")
-        lines.append(f"{lane.plan.model}: {lane.done} done, {lane.left} to go")
+            lines.append(f"{lane.label}: {lane.failed} failed; the latest: {lane.latest_failure}")
+        lines.append(f"{lane.label}: {lane.done} done, {lane.left} to go")
     return (InputError if all(isinstance(lane.stopped, Unusable) for lane in unfinished) else Stopped)("\n".join(lines))

@@ -13,7 +13,7 @@ import tenacity
 
 from jostle.engine.api.dialect import Dialect
 from jostle.engine.api.endpoint import Endpoint, Fault
-from jostle.engine.api.gate import LONGEST_WAIT_SECONDS, Gate
+from jostle.engine.api.gate import LEAD_SECONDS, LONGEST_WAIT_SECONDS, Gate
 from jostle.engine.api.pace import Pace
 from jostle.engine.api.reply import Reply
 from jostle.engine.backend import JobFailed, ModelStopped, Say, Session
@@ -29,7 +29,7 @@ ENOUGH_TO_JUDGE = 10
 """Replies, before a paid model is paused for cutting most of them off."""
 BACKOFF = tenacity.wait_random_exponential(multiplier=0.25, max=LONGEST_WAIT_SECONDS, min=0.05)
 _SPARE = 8
-"""Requests taken on beyond twice the concurrency. No connection waits for those that back off or are being stored."""
+"""Requests beyond those that are getting ready, in flight or being stored, for those that back off."""
 
 
 @dataclass
@@ -46,12 +46,14 @@ class Client:
     def __init__(
         self, endpoint: Endpoint, spec: ApiSpec, price: Price, dialect: Dialect, session: Session, say: Say
     ) -> None:
-        self.capacity = 2 * spec.concurrency + _SPARE
+        self.capacity = 3 * spec.concurrency + _SPARE
         self.replies = self.cut_off = 0
         """The model's, in every run."""
         self._endpoint, self._spec, self._price, self._dialect = endpoint, spec, price, dialect
         self._session, self._say = session, say
-        self._gate = Gate(spec.concurrency, spec.concurrency if price.free else FIRST_WAVE)
+        # Paced requests may not queue for a connection: after a stall they would leave in a burst.
+        lead = 0 if price.free or spec.rpm or spec.tpm else LEAD_SECONDS
+        self._gate = Gate(spec.concurrency, spec.concurrency if price.free else FIRST_WAVE, lead)
         self._pace = Pace(spec.rpm, spec.tpm)
         self._stopped: ModelStopped | None = None
         self._waiting: set[anyio.CancelScope] = set()
@@ -116,7 +118,7 @@ class Client:
         budget = self._session.budget
         most = self._dialect.most_tokens(self._spec, request)
         self._pause_if_cut_off()
-        entered, hold = False, None
+        entered, connected, hold = False, False, None
         cost: Decimal | None = Decimal(0)
         error: str | None = "the run was stopped during this attempt"
         try:
@@ -127,7 +129,10 @@ class Client:
                 charged = await self._pace.wait(sum(most))
                 await self._gate.unpaused()
                 await budget.commit(hold, request.key)
+                await self._gate.connect()
+                connected = True
             assert hold
+            self._session.store.writer.raise_if_broken()  # there might be no room for the reply
             reply, sent_at, cost = Reply(), anyio.current_time(), None
             try:
                 await self._endpoint.call(request, reply)
@@ -150,6 +155,8 @@ class Client:
         finally:
             if hold:
                 budget.settle(hold, cost, error)
+            if connected:
+                self._gate.disconnect()
             if entered:
                 self._gate.leave()
 

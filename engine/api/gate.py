@@ -10,12 +10,19 @@ from jostle.engine.api.endpoint import Fault
 OUTAGE = 5
 """So many failures with no success among them are the provider's doing."""
 FIRST_PROBE_SECONDS, LONGEST_WAIT_SECONDS = 0.5, 15.0
+LEAD_SECONDS = 0.2
+"""Time enough to commit an attempt to the ledger."""
 
 
 class Gate:
-    def __init__(self, most: int, first: int) -> None:
-        """The limit starts at `first`, and doubles with each round of replies until the provider throttles."""
-        self._most = most
+    def __init__(self, most: int, first: int, lead: float = 0) -> None:
+        """The limit starts at `first`, and doubles with each round of replies until the provider throttles.
+
+        While all goes well, requests may enter about `lead` seconds before a connection is free for them.
+        """
+        self._most, self._lead = most, lead
+        self._connections = asyncio.Semaphore(most)
+        self._early = 0
         self._limit = float(min(first, most))
         self._growth = 1.0
         self._inside = 0
@@ -54,7 +61,7 @@ class Gate:
         if self._timer:
             self._timer.cancel()
             self._timer = None
-        while self._queue and self._inside < int(self._limit):
+        while self._queue and self._inside < int(self._limit) + self._early:
             loop = asyncio.get_running_loop()
             if (opens := max(self._paused_until, self._next_probe if self._probing else float("-inf"))) > loop.time():
                 self._timer = loop.call_at(opens, self._admit)
@@ -72,6 +79,18 @@ class Gate:
         while self._paused_until > anyio.current_time():
             await anyio.sleep_until(self._paused_until)
 
+    async def connect(self) -> None:
+        """The last step before sending. The caller must `disconnect`."""
+        await self._connections.acquire()
+        try:
+            await self.unpaused()
+        except BaseException:
+            self.disconnect()
+            raise
+
+    def disconnect(self) -> None:
+        self._connections.release()
+
     def leave(self) -> None:
         self._inside -= 1
         self._admit()
@@ -79,11 +98,14 @@ class Gate:
     def succeeded(self, sent_at: float) -> None:
         self.healthy_at = max(self.healthy_at, sent_at)
         self._limit = min(self._most, self._limit + self._growth)
+        if self._lead and self._limit == self._most:
+            self._early = int(self._most * self._lead / max(self._lead, anyio.current_time() - sent_at))
         self._streak, self.failing_since, self._probe_seconds = 0, None, FIRST_PROBE_SECONDS
 
     def failed(self, fault: Fault, sent_at: float, *, first_time: bool) -> None:
         moment = anyio.current_time()
         self._streak += 1
+        self._early = 0
         if first_time:
             self._first_failures.append(moment)
         self.failing_since = self.failing_since or moment

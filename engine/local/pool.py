@@ -208,9 +208,8 @@ class Pool:
 
     async def complete(self, request: Request, problem: str = "") -> Completion:
         """Cancelling leaves the request to finish unheard."""
-        return await self._dealer.deal(problem, {worker: len(worker.tasks) for worker in self._workers}).complete(
-            request
-        )
+        loads = {worker: len(worker.tasks) for worker in self._workers}
+        return await self._dealer.deal(problem, loads).complete(request)
 
     def stop(self, reason: ModelStopped) -> None:
         for worker in self._workers:

@@ -79,9 +79,8 @@ def _from_agents(options: Options) -> tuple[Setting, list[Item], list[str]]:
     if unfit := [item.problem for item in found if not item.expected or item.expected[0].check != "equals"]:
         raise InputError(f"{options.data}: problem {unfit[0]} has no answer, and CogMath needs one.")
     language = options.language or problems.language(found)
-    version = digest(writing.VERSION, author.identity, language, [(i.problem, i.question, i.expected) for i in found])[
-        :8
-    ]
+    content = [(item.problem, item.question, item.expected) for item in found]
+    version = digest(writing.VERSION, author.identity, language, content)[:8]
     by_name = {item.problem: item for item in found}
     originals = {
         f"{version}/{name}": replace(by_name[name], position=position, language=language)

@@ -11,7 +11,7 @@ from jostle.store.records import Expected, Item, digest
 MAX_QUESTION = 200_000
 """Characters."""
 ORIGINAL = "original"
-_META_CHARS = 80
+_FIT_FOR_META = re.compile(r"[^\ud800-\udfff]{1,80}")
 
 
 def question(row: Row, column: str = "question") -> str:
@@ -56,11 +56,13 @@ def items(rows: Sequence[Row]) -> list[Item]:
 
 
 def _items(row: Row, name: str, expected: tuple[Expected, ...]) -> Iterator[Item]:
-    item = Item(name, ORIGINAL, ORIGINAL, 0, question(row), expected, _meta(row))
+    text = question(row)
     if "variant" in row.cells:
-        variant_name, kind = variant(row)
-        yield replace(item, problem=row.name("problem"), variant=variant_name, kind=kind)
-    elif "seed_question" in row.cells and row.cells.keys() & {"perturbation_type", "distractor"}:
+        names = variant(row)
+        yield Item(row.name("problem"), *names, 0, text, expected, _meta(row))
+        return
+    item = Item(name, ORIGINAL, ORIGINAL, 0, text, expected, _meta(row))
+    if "seed_question" in row.cells and row.cells.keys() & {"perturbation_type", "distractor"}:
         seed = question(row, "seed_question")
         item = replace(item, problem=digest(seed)[:12])
         is_gsm_plus = "perturbation_type" in row.cells
@@ -76,5 +78,5 @@ def _items(row: Row, name: str, expected: tuple[Expected, ...]) -> Iterator[Item
 def _meta(row: Row) -> dict[str, str]:
     """The file's other columns, such as a grade or a subject. Long ones, such as worked solutions, are left."""
     texts = {name: str(value).strip() for name, value in row.others.items() if isinstance(value, str | int)}
-    usable = re.compile(rf"[^\ud800-\udfff]{{1,{_META_CHARS}}}").fullmatch
+    usable = _FIT_FOR_META.fullmatch
     return {name: text for name, text in texts.items() if usable(text) and usable(name) and "solution" not in name}

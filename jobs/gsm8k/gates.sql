@@ -18,7 +18,7 @@ WITH gsm8k AS (
         published_source AS source, published_note AS note
     FROM models
     LEFT JOIN (FROM accuracy WHERE study = 'gsm8k') USING (model)
-    WHERE local IS NOT NULL AND model IN (SELECT model FROM results)
+    WHERE local IS NOT NULL AND model IN (SELECT model FROM raw_jobs WHERE hash(id) IN (SELECT hash(job) FROM raw_grades))
 ), audited AS (
     SELECT
         'audit' AS gate, true AS binds, count(*) FILTER (checked) AS done, 100 AS needed,

@@ -13,6 +13,7 @@ from jostle.store.records import Expected
 
 MAX_ANSWER = 400
 _PLAIN = re.compile(r"-?[0-9]{1,60}(\.[0-9]{1,60})?(/0*[1-9][0-9]{0,60})?%?")
+_WHOLE = re.compile("0|-?[1-9][0-9]{0,59}")
 _DATE = re.compile(
     r"[0-9]{1,2}月[0-9]{1,2}日|[0-9]{4}[-/][0-9]{1,2}[-/][0-9]{1,2}.*|[0-9]+/[0-9]+/[0-9]{2,4}|[0-9]+-[A-Z][a-z]{2}|[A-Z][a-z]{2}-[0-9]+"
 )
@@ -59,7 +60,8 @@ def value(text: str) -> Fraction | None:
 
 def of(row: Row, column: str = "answer") -> str:
     """A row's expected answer. One that a spreadsheet has spoilt, or that has two readings, is refused."""
-    text = row.value(column)
+    if _WHOLE.fullmatch(text := row.value(column)):
+        return text
     if re.fullmatch(r"(?i)(about|approx|ca|大?约|[~≈])\.? ?-?[0-9.,]+", text):
         raise row.error(f"the answer {text!r} is not exact; write the number alone")
     if _DATE.fullmatch(text):

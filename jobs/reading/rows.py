@@ -17,6 +17,7 @@ from jostle.store.errors import InputError
 MAX_BYTES = 256 << 20
 MAX_NESTING = 32
 _MISSING = re.compile(r"nan|n/a|<na>|null|-?inf|(?-i:-?Infinity)|#[a-z/0]{3,6}[!?]?", re.I)
+_SURROGATE = re.compile("[\ud800-\udfff]")
 _SPACE = re.compile(r"\s*")
 
 
@@ -43,7 +44,7 @@ class Row:
         if isinstance(value, grids.Spoiled):
             raise self.error(f"`{column}` {value.cause}")
         text = "" if value is None else str(value).replace("\r\n", "\n").strip()
-        if re.search("[\ud800-\udfff]", text):
+        if _SURROGATE.search(text):
             raise self.error(f"`{column}` holds half of a character (a lone surrogate)")
         return text or None
 
@@ -56,7 +57,7 @@ class Row:
     def name(self, column: str) -> str:
         """Text by which rows are matched, so that １２ is 12, and so is the 12.0 of a data frame."""
         text = " ".join(unicodedata.normalize("NFKC", self.value(column)).replace("\u200b", "").split())
-        return text.removesuffix(".0") if re.fullmatch(r"[0-9]+\.0", text) else text
+        return text[:-2] if text.endswith(".0") and re.fullmatch("[0-9]+", text[:-2]) else text
 
     def __getitem__(self, column: str) -> str:
         if (text := self.get(column)) is not None:
@@ -120,7 +121,8 @@ def _json(path: Path, text: str) -> grids.Records:
             raise InputError(f"{path}, line {line}: {error}") from error
         except RecursionError:
             value, end = None, -1
-        if end < 0 or _too_deep(value):
+        brackets = text.count("[", position, end) + text.count("{", position, end)
+        if end < 0 or (brackets >= MAX_NESTING and _too_deep(value)):
             raise InputError(f"{path}, line {line}: nested more than {MAX_NESTING} deep")
         return value, skip(end)
 

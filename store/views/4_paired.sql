@@ -18,13 +18,15 @@ ORDER BY study, setting, condition, model, kind <> 'original', kind;
 
 -- Of the listed studies, or of all others. A filter on the view would first resample them all.
 CREATE OR REPLACE MACRO raw_paired(studies, listed) AS TABLE
-WITH planned AS MATERIALIZED (
+WITH arms AS MATERIALIZED (
+    FROM scores OFFSET 0 -- keeps filters out: with one, DuckDB hashes the jobs and not the far smaller grades
+), planned AS MATERIALIZED (
     SELECT
         {'study': study, 'setting': setting, 'model': model, 'condition': condition, 'kind': v.kind} AS cell,
         seed, o.score AS base, v.score, o.score IS NOT NULL AND v.score IS NOT NULL AS complete,
         o.truncated AS base_truncated, v.truncated, o.unparsed AS base_unparsed, v.unparsed
-    FROM scores v
-    LEFT JOIN (FROM scores WHERE kind = 'original') o USING (study, setting, model, condition, problem)
+    FROM arms v
+    LEFT JOIN (FROM arms WHERE kind = 'original') o USING (study, setting, model, condition, problem)
     JOIN raw_settings USING (study, setting)
     WHERE v.kind <> 'original' AND list_contains(studies::VARCHAR[], study) = listed
 ), complete_pairs AS (

@@ -103,6 +103,26 @@ async def test_an_attempt_is_on_disk_before_the_provider_sees_it(db, store, prov
     assert min(seen) >= 1
 
 
+@pytest.mark.parametrize(("fields", "delay", "most"), [({}, 0.1, 8), ({"rpm": 10**6}, 0.1, 4), ({}, 0.9, 4)])
+async def test_only_for_quick_unpaced_replies_are_attempts_written_ahead(db, store, provider, fields, delay, most):
+    def script(call):
+        with db.cursor() as cursor:
+            unsettled.append(cursor.execute("SELECT count(*) FROM attempts WHERE cost IS NULL").fetchone()[0])
+        return call.answer(delay=delay)
+
+    unsettled, provider.script = [], script
+    await run(store, provider.model(concurrency=4, **fields), items(6 if delay > 0.5 else 20))
+    assert provider.most_inside == 4
+    assert most - 4 < max(unsettled) <= most
+
+
+async def test_attempts_that_were_written_ahead_are_not_sent_or_charged_after_a_stop(store, provider):
+    provider.script = lambda call: call.answer(delay=0.02) if call.number < 20 else call.refuse(401)
+    assert (await run(store, provider.model(concurrency=4), items(30))).stopped
+    assert len(provider.calls) <= 20 + 4
+    assert await rows(store, "SELECT cost, reserved FROM spend") == [{"cost": provider.bill, "reserved": 0}]
+
+
 async def test_a_server_that_ignores_the_cap_is_stopped_and_charged_in_full(store, provider):
     provider.script = lambda call: call.answer(tokens=5000)
     lane = await run(store, provider.model(concurrency=1), items(10))

@@ -59,6 +59,14 @@ def test_an_own_check_is_applied_again_when_edited_and_no_other_grader_touches_i
     assert library.query("SELECT base_accuracy FROM paired") == [{"base_accuracy": 0.5}]
 
 
+def test_a_supplied_study_has_its_table_and_figure_in_the_report(jostle):
+    library.run(Study("words", words), model="api")
+    jostle("report")
+    page = (jostle.folder / "jostle-report.html").read_text("utf-8")
+    assert "words: data-" in page.partition("<svg")[2]
+    assert ">Holm<" in page
+
+
 @pytest.mark.parametrize("by", ["interrupt", "command"])
 def test_a_stop_spares_the_program_and_the_same_call_resumes(jostle, provider, by):
     def stop():
@@ -89,6 +97,7 @@ def test_a_stop_spares_the_program_and_the_same_call_resumes(jostle, provider, b
         (Study("mine", lambda _: []), {}, "no question"),
         (Study("mine", lambda _: [Question("p", "other", "1+1?", "2")]), {}, "no variant named `original`"),
         (Study("mine", lambda _: ["1+1?"]), {}, "Question objects"),
+        (Study("mine", lambda _: [Question("p", "original", "?", "\ud800")], lambda *_: True), {}, "half of a"),
     ],
 )
 def test_bad_input_names_its_cause(provider, study, options, words):

@@ -148,4 +148,4 @@ def test_a_full_disk_stops_the_run_and_loses_nothing_committed(jostle, provider)
     provider.script = lambda call: call.answer()
     jostle(*RUN, "--limit", 100)
     assert jostle.done() == 200
-    assert len(provider.calls) <= 200 + 4
+    assert len(provider.calls) <= 200 + 2 * 4  # those in flight, and those whose attempts were written ahead

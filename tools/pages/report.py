@@ -1,7 +1,7 @@
 """`jostle report`: one HTML file that needs nothing else, and its figures and tables for a paper."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
@@ -15,19 +15,13 @@ from jostle.tools.tables import catalogue, documents
 from jostle.tools.tables.catalogue import Shown
 from jostle.tools.terminal import say
 
-# For each section: its studies, its charts, the tables that it shows, and those that it folds away.
+# For each study: its charts, the tables that it shows, and those that it folds away. `custom` stands for all others.
 _ANALYSES = "mcnemar sampling bilingual by_size by_quantisation by_level by_steps models agreement"
 _SECTIONS = {
-    "perturb": ("perturb", "spectrum", "paired hypotheses clauses ratio published errors", _ANALYSES),
-    "custom": ("custom imported gsm8k", "spectrum", "paired hypotheses clauses ratio", f"accuracy errors {_ANALYSES}"),
-    "cogmath": (
-        "cogmath",
-        "mastery dimensions",
-        "cogmath cogmath_conditions",
-        "cogmath_stages cogmath_dimensions models",
-    ),
+    "perturb": ("spectrum", "paired hypotheses clauses ratio published errors", _ANALYSES),
+    "custom": ("spectrum", "paired hypotheses clauses ratio", f"accuracy errors {_ANALYSES}"),
+    "cogmath": ("mastery dimensions", "cogmath cogmath_conditions", "cogmath_stages cogmath_dimensions models"),
     "ecp": (
-        "ecp",
         "curve depth peak",
         "ecp_errors ecp_peaks ecp_fit ecp_ablations ecp_samples",
         "ecp_peak_error ecp_chance ecp_curve ecp_depth models",
@@ -61,8 +55,9 @@ class Report:
 
 def build(database: Path, language: str) -> Report:
     studies = {study for (study,) in reader.query(database, "SELECT DISTINCT study FROM settings")[0].rows}
-    sections = {key: parts for key, parts in _SECTIONS.items() if studies & set(parts[0].split())}
-    names = list(dict.fromkeys(f"gates provenance {' '.join(' '.join(p[2:]) for p in sections.values())}".split()))
+    owners = {key: studies & {key} for key in _SECTIONS} | {"custom": studies - (_SECTIONS.keys() - {"custom"})}
+    sections = {key: parts for key, parts in _SECTIONS.items() if owners[key]}
+    names = list(dict.fromkeys(f"gates provenance {' '.join(' '.join(p[1:]) for p in sections.values())}".split()))
     found = reader.query(database, *_VIEWS.values(), *map(catalogue.statement, names))
     shown = (catalogue.shown(name, table, language) for name, table in zip(names, found[len(_VIEWS) :], strict=True))
     tables = {table.name: table for table in shown if table.blocks}
@@ -70,7 +65,8 @@ def build(database: Path, language: str) -> Report:
     data |= {name: table.data for name, table in tables.items()}
     charts = figures.charts_of(data, language)
 
-    def section(key: str, own: Sequence[str], drawn: Sequence[str], *groups: Sequence[str]) -> Section:
+    def section(key: str, drawn: Sequence[str], *groups: Sequence[str]) -> Section:
+        own = owners[key]
         first, folded = ([t for name in group if (t := _of(tables.get(name), own))] for group in groups)
         pictures = [chart for chart in charts if chart.name in drawn and chart.source.partition(":")[0] in own]
         flips = [flip for flip in data["flips"] if flip["study"] in own]
@@ -94,7 +90,7 @@ def build(database: Path, language: str) -> Report:
     return Report(page, charts, list(tables.values()))
 
 
-def _of(table: Shown | None, studies: Sequence[str]) -> Shown | None:
+def _of(table: Shown | None, studies: Collection[str]) -> Shown | None:
     """The part of a table that is about these studies. One that is about none goes with the main study."""
     blocks = [block for block in table.blocks if block.data[0].get("study", "perturb") in studies] if table else []
     return replace(table, blocks=blocks) if table and blocks else None

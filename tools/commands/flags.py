@@ -1,6 +1,8 @@
 """The flags that several commands share."""
 
 import re
+import shlex
+import sys
 from decimal import Decimal
 from pathlib import Path
 from typing import Annotated, Literal
@@ -9,6 +11,11 @@ import typer
 from typer import Argument, Option
 
 DATABASE = Path("jostle.duckdb")
+
+
+def command_line() -> str:
+    """As it would be typed again."""
+    return shlex.join(sys.argv).encode(errors="replace").decode()
 
 
 def _money(text: str) -> Decimal:
