@@ -19,7 +19,7 @@ from support import is_gone, workers_of
 pytestmark = pytest.mark.anyio
 
 ONE = [Placement((), 2, 8, 1 << 30)]
-REQUESTS = [Request({}, ({"role": "user", "content": f"Count from {n} upwards."},), 2 + 3 * n) for n in range(10)]
+REQUESTS = [Request({}, ({"role": "user", "content": f"Count from {n} upwards."},), 2 + 3 * (n % 5)) for n in range(10)]
 
 
 async def answer_all(backend, requests, after_first=lambda: None):

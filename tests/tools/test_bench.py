@@ -2,7 +2,7 @@
 
 import pytest
 
-from jostle.tools.bench import api, asking, provider
+from jostle.tools.bench import api, asking, engine, provider
 from support import items
 
 
@@ -10,6 +10,12 @@ def test_the_fullest_minute_is_found_wherever_it_starts():
     even = [(float(second), 10) for second in range(121)]
     assert api.per_minute(even) == (600, 600)
     assert api.per_minute(sorted([*even, (30.5, 7), (89.5, 7), (100.5, 5)]))[1] == 614
+
+
+def test_the_queries_workload_has_as_many_prompts_as_asked_and_every_size():
+    work = engine.queries(34)
+    assert [item.meta["n"] for item in work.items] == [18] * 10 + [36] * 10 + [72] * 10 + [144] * 4
+    assert {len(item.expected) for item in work.items} == {1}
 
 
 def test_both_clients_read_the_providers_reply_whole_and_streamed(jostle, monkeypatch):

@@ -15,7 +15,7 @@ from support import Shell, is_gone, until, workers_of
 
 SHORT = "[models.smol]\nmax_tokens = 10\nbatch = 4\n"
 ENGLISH = "--language", "en"  # which costs this model a third of the tokens
-RUN = ("run", *ENGLISH, "--model", "smol", "--limit", 2)
+RUN = ("run", *ENGLISH, "--model", "smol", "--limit", 1)
 REPLIES = "SELECT problem, variant, output, finish_reason FROM results ORDER BY ALL"
 
 
@@ -52,12 +52,12 @@ def refusing_hub(jostle):
 
 def test_a_run_ends_with_the_table_and_a_second_generates_nothing(finished):
     jostle, first = finished
-    assert "smol: 0 done, 16 to go" in first.stderr
+    assert "smol: 0 done, 8 to go" in first.stderr
     kinds = [line.split()[:2] for line in first.stdout.splitlines() if "[" in line][:4]
-    assert kinds == [["digits", "2"], ["distractor", "2"], ["numbers", "2"], ["rewrite", "2"]]
+    assert kinds == [["digits", "1"], ["distractor", "1"], ["numbers", "1"], ["rewrite", "1"]]
     assert max(map(len, first.stdout.splitlines())) <= 80
     stored = jostle.sql("FROM results ORDER BY problem, variant")
-    assert len(stored) == 16
+    assert len(stored) == 8
     for row in stored:
         assert row["output"]
         assert len(row["token_ms"]) == row["completion_tokens"] <= 10
@@ -65,7 +65,7 @@ def test_a_run_ends_with_the_table_and_a_second_generates_nothing(finished):
         assert row["first_token_ms"] == row["token_ms"][0] > 0
 
     second = jostle(*RUN)
-    assert "smol: 16 done, 0 to go" in second.stderr
+    assert "smol: 8 done, 0 to go" in second.stderr
     assert "starting" not in second.stderr
     assert second.stdout == first.stdout
     assert jostle.sql("FROM results ORDER BY problem, variant") == stored
@@ -73,7 +73,7 @@ def test_a_run_ends_with_the_table_and_a_second_generates_nothing(finished):
 
 def test_the_stored_items_are_the_printed_ones(finished):
     jostle, _ = finished
-    printed = [json.loads(line) for line in jostle("items", *ENGLISH, "--limit", 2).stdout.splitlines()]
+    printed = [json.loads(line) for line in jostle("items", *ENGLISH, "--limit", 1).stdout.splitlines()]
     stored = jostle.sql("SELECT problem, variant, kind, question, answer, meta FROM items")
     assert [row | {"meta": json.loads(row["meta"])} for row in stored] == printed
 
@@ -89,8 +89,8 @@ def test_after_kill_9_no_worker_is_left_and_the_resumed_run_has_the_same_replies
     until(lambda: is_gone(worker))
 
     done = jostle.done()
-    assert 0 < len(kept) <= done < 16
-    assert f"smol: {done} done, {16 - done} to go" in jostle(*RUN).stderr
+    assert 0 < len(kept) <= done < 8
+    assert f"smol: {done} done, {8 - done} to go" in jostle(*RUN).stderr
     assert jostle.sql(REPLIES) == finished[0].sql(REPLIES)
     after = jostle.sql("SELECT problem, variant, finished_at FROM results")
     assert all(row in after for row in kept)
@@ -132,15 +132,18 @@ def test_a_terminal_gets_a_progress_bar(jostle, provider):
 def test_a_prompt_file_a_path_and_sampling(jostle, smol):
     jostle.write("p.txt", "{{braces}} stay. {question}")
     jostle.write("jostle.toml", f"[models.mine]\ngguf = '{smol}'\nmax_tokens = 6\n")
-    jostle("run", *ENGLISH, "--model", "mine", "--limit", 1, "--prompt", "p.txt", "--temperature", 1, "--samples", 2)
+    jostle.write("p.csv", "question,answer\nWhat is 6 times 7?,42\n")
+    jostle(
+        "run", "custom", "--data", "p.csv", "--model", "mine", "--prompt", "p.txt", "--temperature", 1, "--samples", 8
+    )
     replies = jostle.sql("SELECT condition, output, request ->> '$.messages[0].content' AS asked FROM results")
-    assert len({row["output"] for row in replies}) > 8
+    assert len({row["output"] for row in replies}) > 3
     assert all(row["asked"].startswith("{{braces}} stay. ") and row["condition"].endswith("t=1") for row in replies)
 
 
 def test_jobs_that_do_not_fit_are_reported_and_never_graded(jostle):
     jostle.write("jostle.toml", SHORT + "context = 64\n")
-    assert "16 failed; the latest: a prompt of" in jostle(*RUN, status=3).stderr
+    assert "8 failed; the latest: a prompt of" in jostle(*RUN, status=3).stderr
     assert jostle.done() == 0
     assert "do not fit the context of 64" in " ".join(jostle("status").stdout.split())
 

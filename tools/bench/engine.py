@@ -50,11 +50,11 @@ def bank(prompts: int) -> Work:
     return _FixedLengths(work.setting, [replace(work.parts[0], items=work.items[:prompts])], work.grader)
 
 
-def queries(graphs: int) -> Work:
+def queries(prompts: int) -> Work:
     """Ten prompts of one query each about each of the first graphs of the default sweep."""
-    work = studies.load("ecp").work(Options(limit=graphs, ablation="single"))
+    work = studies.load("ecp").work(Options(limit=prompts // Options.k + 1, ablation="single"))
     single = [item for item in work.items if item.kind == "single"]
-    return _FixedLengths(work.setting, [replace(work.parts[0], items=single)], work.grader)
+    return _FixedLengths(work.setting, [replace(work.parts[0], items=single[:prompts])], work.grader)
 
 
 def model(spec: LocalSpec) -> Model:

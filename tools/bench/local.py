@@ -24,7 +24,6 @@ from jostle.tools.terminal import say
 
 BASELINE_PROMPTS = 8
 """One problem's variants. The baseline takes prompts one at a time, so its rate does not depend on how many."""
-GRAPHS = 2
 _LOOPING = Options(limit=4)
 _LOOPING_CAP = 512
 
@@ -39,8 +38,8 @@ def bank(gguf: Path | None, count: int, slots: Sequence[int], rounds: int) -> No
     _race("The bank", path, build, prompts, others, slots, rounds)
 
 
-def queries(gguf: Path | None, slots: Sequence[int], rounds: int) -> None:
-    path, build = gguf or _shape(), partial(engine.queries, GRAPHS)
+def queries(gguf: Path | None, count: int, slots: Sequence[int], rounds: int) -> None:
+    path, build = gguf or _shape(), partial(engine.queries, count)
     _race("Equivalence classes", path, build, apart(partial(_prompts, path, build)), {}, slots, rounds)
 
 

@@ -22,7 +22,7 @@ def run(names: Sequence[str], gguf: Path | None, prompts: int, slots: Sequence[i
         "throughput": api.throughput,
         "limits": api.limits,
         "local": lambda rounds: local.bank(gguf, prompts, slots or BANK_SLOTS, rounds),
-        "ecp": lambda rounds: local.queries(gguf, slots or QUERY_SLOTS, rounds),
+        "ecp": lambda rounds: local.queries(gguf, prompts, slots or QUERY_SLOTS, rounds),
         "loops": lambda rounds: local.loops(gguf, rounds),
         "growth": lambda rounds: growth.jobs(jobs, rounds),
     }

@@ -193,7 +193,7 @@ def bench(
         list[str] | None, Argument(help="start, api, throughput, limits, local, ecp, loops or growth.  [default: all]")
     ] = None,
     rounds: Annotated[int, Option(min=1, help="The contenders alternate, and the medians are reported.")] = 3,
-    prompts: Annotated[int, Option(min=1, help="For local: how many of the bank's prompts.")] = 64,
+    prompts: Annotated[int, Option(min=1, help="For local and ecp: how many prompts.")] = 64,
     gguf: Annotated[Path | None, Option(help="In place of the random-weight model of Qwen2.5-1.5B's shape.")] = None,
     slots: Annotated[list[int] | None, Option(min=1, max=256, help="For llama-server to try. May repeat.")] = None,
     jobs: Annotated[int, Option(min=20, max=5_000_000, help="For growth: the largest run.")] = 1_000_000,
