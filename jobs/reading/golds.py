@@ -64,6 +64,8 @@ def of(row: Row, column: str = "answer") -> str:
         return text
     if re.fullmatch(r"(?i)(about|approx|ca|大?约|[~≈])\.? ?-?[0-9.,]+", text):
         raise row.error(f"the answer {text!r} is not exact; write the number alone")
+    if re.fullmatch(r"[0-9][0-9.,]* ?[-−]", text):
+        raise row.error(f"the answer {text!r} ends in a minus sign; write that before the number")
     if _DATE.fullmatch(text):
         raise row.error(f"the answer {text!r} is a date; a spreadsheet may have turned a fraction into it")
     if row.decimal_comma and re.fullmatch(r"-?[1-9][0-9]{0,2}[.,][0-9]{3}", text):

@@ -77,6 +77,7 @@ BROKEN = [
     ("a.csv", "question,answer\nq,1\nr,\n", "line 3: `answer` is empty"),
     ("a.csv", "question,answer\n,1\n", "line 2: `question` is empty"),
     ("a.csv", "question,answer\nq,2月3日\n", "line 2: .* is a date"),
+    ("a.csv", "question,answer\nq,2-\n", "line 2: .* ends in a minus sign"),
     ("a.csv", "question;answer\nq;1,234\n", "line 2: .* thousands or a decimal"),
     ("a.csv", "question,answer\nq,???\n", "line 2: .* is no number"),
     ("a.csv", "question,answer\nq,#DIV/0!\n", "line 2: .* stands for a missing value"),
