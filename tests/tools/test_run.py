@@ -13,7 +13,7 @@ import pytest
 
 from support import Shell, is_gone, until, workers_of
 
-SHORT = "[models.smol]\nmax_tokens = 10\nbatch = 4\n"
+SHORT = "[models.smol]\nmax_tokens = 10\nbatch = 2\n"
 ENGLISH = "--language", "en"  # which costs this model a third of the tokens
 RUN = ("run", *ENGLISH, "--model", "smol", "--limit", 1)
 REPLIES = "SELECT problem, variant, output, finish_reason FROM results ORDER BY ALL"
@@ -28,7 +28,7 @@ def jostle(jostle, smol):
 @pytest.fixture(scope="module")
 def finished(smol, tmp_path_factory):
     shell = Shell(tmp_path_factory.mktemp("finished"))
-    shell.write("jostle.toml", SHORT.replace("batch = 4", ""))
+    shell.write("jostle.toml", SHORT.replace("batch = 2", ""))
     return shell, shell(*RUN)
 
 
