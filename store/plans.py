@@ -8,12 +8,13 @@ from itertools import islice
 
 from duckdb import DuckDBPyConnection
 
+from jostle.store import schema
 from jostle.store.errors import InputError
 from jostle.store.query import rows_of
 from jostle.store.records import Condition, Item, Job, Part, Request, Setting, canonical, digest
 from jostle.store.writer import Row, append_rows
 
-_CHUNK = 20_000
+_CHUNK = 5_000
 _OTHERS = (
     "This database holds other questions or requests under the same setting, and they cannot be pooled. "
     "Choose another file with --db."
@@ -90,7 +91,9 @@ def enqueue(db: DuckDBPyConnection, plan: Plan) -> None:
     for chunk in _chunks(jobs()):
         append_rows(db, {"raw_jobs": chunk})
         if len(chunk) == _CHUNK:  # a transaction is held in memory, and the next run completes half a plan
-            db.execute("COMMIT; BEGIN")
+            db.commit()
+            schema.trim(db)
+            db.begin()
 
 
 def backlog(db: DuckDBPyConnection) -> Sequence[int]:

@@ -8,7 +8,7 @@ from jostle.engine.backend import JobFailed, ModelStopped
 from jostle.engine.budget import Budget
 from jostle.jobs.grading.grader import GRADER
 from jostle.jobs.work import Work
-from jostle.store import plans
+from jostle.store import plans, schema
 from jostle.store.errors import InputError
 from jostle.store.records import Condition, Part, Request, Setting
 from jostle.store.store import Store
@@ -129,6 +129,7 @@ async def test_more_samples_add_only_their_own_jobs_and_half_a_plan_is_completed
 
     backend, warm, whole = Scripted(), replace(BARE, temperature=0.7), Work.request
     monkeypatch.setattr(plans, "_CHUNK", 5)
+    monkeypatch.setattr(schema, "_CACHE_BYTES", -1)  # trimming inside a transaction would abort it
     await run(store, backend.model, items(6), condition=warm)
     with monkeypatch.context() as patch:
         patch.setattr(Work, "request", request)
