@@ -37,19 +37,13 @@ def study(name: str, records: Callable[[int], Iterable[Record]], check: Callable
         if not check:
             return arrange(name, found, options, {})
         # A user's check gets each answer as it was given, and not as a number would be written.
-        given = (replace(item, expected=(_verbatim(row),)) for item, row in zip(found, rows, strict=True))
+        given = [replace(i, expected=(Expected(row.verbatim("answer")),)) for i, row in zip(found, rows, strict=True)]
         # What a check reads in `meta` is part of the setting, since stored items keep theirs.
-        work = arrange(name, list(given), options, {})
+        work = arrange(name, given, options, {})
         setting = replace(work.setting, name=f"{work.setting.name} meta={digest([item.meta for item in found])[:8]}")
         return replace(work, setting=setting, grader=_grader(check))
 
     return Study(name, work, (*ASKING, "language"))
-
-
-def _verbatim(row: Row) -> Expected:
-    if re.search("[\ud800-\udfff]", answer := str(row.cells["answer"])):
-        raise row.error("`answer` holds half of a character (a lone surrogate)")
-    return Expected(answer)
 
 
 def _plain(name: str, meta: Mapping[str, object]) -> dict[str, object]:

@@ -43,10 +43,12 @@ class Row:
             raise self.error(f"`{column}` must be text or a number, not a list or an object")
         if isinstance(value, grids.Spoiled):
             raise self.error(f"`{column}` {value.cause}")
-        text = "" if value is None else str(value).replace("\r\n", "\n").strip()
-        if _SURROGATE.search(text):
+        return None if value is None else self.verbatim(column).replace("\r\n", "\n").strip() or None
+
+    def verbatim(self, column: str) -> str:
+        if _SURROGATE.search(text := str(self.cells[column])):
             raise self.error(f"`{column}` holds half of a character (a lone surrogate)")
-        return text or None
+        return text
 
     def value(self, column: str) -> str:
         """Text that must mean something, unlike the mark that a program leaves for a missing value."""
