@@ -46,13 +46,13 @@ class Client:
     def __init__(
         self, endpoint: Endpoint, spec: ApiSpec, price: Price, dialect: Dialect, session: Session, say: Say
     ) -> None:
-        self.capacity = 3 * spec.concurrency + _SPARE
         self.replies = self.cut_off = 0
         """The model's, in every run."""
         self._endpoint, self._spec, self._price, self._dialect = endpoint, spec, price, dialect
         self._session, self._say = session, say
         # Paced requests may not queue for a connection: after a stall they would leave in a burst.
         lead = 0 if price.free or spec.rpm or spec.tpm else LEAD_SECONDS
+        self.capacity = (3 if lead else 2) * spec.concurrency + _SPARE
         self._gate = Gate(spec.concurrency, spec.concurrency if price.free else FIRST_WAVE, lead)
         self._pace = Pace(spec.rpm, spec.tpm)
         self._stopped: ModelStopped | None = None
