@@ -67,7 +67,7 @@ def together(weights, chat):
 
 
 def test_a_reply_is_the_same_bits_alone_as_in_a_full_batch(weights, chat, together):
-    for index in (0, 3):
+    for index in (0, 3, 4):
         alone = generate(weights, chat, [sequence(chat, index)], width=1)
         assert alone.items() <= together.items()
 
