@@ -12,7 +12,8 @@ from jostle.jobs.study import choices
 from jostle.store.errors import InputError
 from jostle.tools.bench import api, growth, local
 
-BANK_SLOTS, QUERY_SLOTS = (16, 32, 64), (2, 5, 10)
+BANK_SLOTS, QUERY_SLOTS = (4, 16, 32, 64), (2, 4, 8)
+"""llama.cpp's kernels favour 4 rows and multiples of 16, and fewer slots compute a shared prefix fewer times."""
 
 
 def run(names: Sequence[str], gguf: Path | None, prompts: int, slots: Sequence[int], jobs: int, rounds: int) -> None:
