@@ -1,8 +1,11 @@
 """That the benchmarks run, and count rightly. No speed is asserted."""
 
+import sys
+
 import pytest
 
-from jostle.tools.bench import api, asking, engine, provider
+from jostle.store.errors import JostleError
+from jostle.tools.bench import api, asking, engine, measure, provider
 from support import items
 
 
@@ -10,6 +13,17 @@ def test_the_fullest_minute_is_found_wherever_it_starts():
     even = [(float(second), 10) for second in range(121)]
     assert api.per_minute(even) == (600, 600)
     assert api.per_minute(sorted([*even, (30.5, 7), (89.5, 7), (100.5, 5)]))[1] == 614
+
+
+def test_a_programs_peak_memory_is_its_own_and_not_the_benchmarks(tmp_path):
+    ballast = b"x" * 400_000_000
+    peak = measure.timed([sys.executable, "-c", "b'x' * 200_000_000"], tmp_path).memory
+    assert 200_000_000 < peak < len(ballast)
+
+
+def test_a_contender_that_fails_gives_its_words_and_no_figure(tmp_path):
+    with pytest.raises(JostleError, match="out of order"):
+        measure.timed([sys.executable, "-c", "raise SystemExit('out of order')"], tmp_path)
 
 
 def test_the_queries_workload_has_as_many_prompts_as_asked_and_every_size():

@@ -12,6 +12,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -36,7 +37,14 @@ class Usage:
 
 
 def timed(command: Sequence[str | Path], folder: Path, **variables: str) -> Usage:
-    """Runs a program in `folder`, with none of the user's proxies or jostle's files."""
+    """Runs a program in `folder`, with none of the user's proxies or jostle's files.
+
+    A small process starts it, because Linux counts a program's peak memory from that of whatever started it.
+    """
+    return apart(partial(_timed, command, folder, variables))
+
+
+def _timed(command: Sequence[str | Path], folder: Path, variables: dict[str, str]) -> Usage:
     hidden = ("_PROXY", "JOSTLE_DB", "JOSTLE_CONFIG")
     environment = {name: value for name, value in os.environ.items() if not name.upper().endswith(hidden)} | variables
     with tempfile.TemporaryFile() as log:
