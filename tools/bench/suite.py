@@ -32,7 +32,7 @@ def run(names: Sequence[str], gguf: Path | None, prompts: int, slots: Sequence[i
         raise InputError(f"There is no file at {gguf}.")
     libraries = ", ".join(f"{name} {version(name)}" for name in ("llama-cpp-python", "duckdb", "aiohttp"))
     print(f"{len(machine.inspect().cpus)} cores of {_processor()}; Python {platform.python_version()}, {libraries}")
-    print(f"Each figure is the median of {rounds} rounds, and then their range.", flush=True)
+    print(f"Rounds: {rounds}. Each figure is their median, and then their range.", flush=True)
     for name in chosen:
         suite[name](rounds)
 
