@@ -24,10 +24,11 @@ _CONFIG: dict[str, str | bool | int | float | list[str]] = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
     "python_enable_replacements": False,
-    "allowed_configs": ["memory_limit"],  # for `trim`; a SELECT can set nothing
+    "allowed_configs": ["memory_limit"],  # for `trim` and `spill`; a SELECT can set nothing
     "lock_configuration": True,
 }
 _CACHE_BYTES = 48 << 20
+_SPILL_BYTES = 192 << 20
 
 
 class Busy(InputError):
@@ -54,6 +55,14 @@ def trim(db: duckdb.DuckDBPyConnection) -> None:
         with contextlib.suppress(duckdb.OutOfMemoryException):
             db.execute("SET memory_limit = '0B'")
         db.execute("RESET memory_limit")
+
+
+def spill(db: duckdb.DuckDBPyConnection) -> None:
+    """Until it is closed, large joins and groups go through a folder beside the file. A query that cannot, fails.
+
+    It is for whoever holds the database's lock, since two processes would share that folder.
+    """
+    db.execute(f"SET memory_limit = '{_SPILL_BYTES}B'")
 
 
 def version(db: duckdb.DuckDBPyConnection, path: Path) -> int:

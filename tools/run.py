@@ -20,7 +20,7 @@ def run(order: Order) -> None:
         with night.until(order.end):
             ending = service.carry_out(order, socket, remote)
         signal.signal(signal.SIGTERM, signal.SIG_IGN)  # it is ending, and a late `jostle stop` may not cost the report
-        tables = plain(catalogue.fetch(order.database, ending.tables, ending.setting)) or _no_table(ending)
+        tables = plain(catalogue.fetch(order.database, ending.tables, ending.setting, spill=True)) or _no_table(ending)
         log(f"\n{tables}")
         print(tables, flush=True)
         for line in (*summary.budget(reader.query(order.database, "FROM budget")[0].dicts()), *ending.notes):
@@ -36,7 +36,7 @@ def _report(database: Path) -> None:
     from jostle.tools.pages import report
 
     try:
-        report.write(database)
+        report.write(database, spill=True)
     except InputError as error:
         say(f"The results are stored, but the report was not written: {error}")
 

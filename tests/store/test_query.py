@@ -1,7 +1,12 @@
+import shutil
+from pathlib import Path
+
 import pytest
 
+from jostle.store import schema
 from jostle.store.errors import InputError
 from jostle.store.query import select
+from jostle.tools import reader
 
 
 @pytest.mark.parametrize(
@@ -34,3 +39,19 @@ def test_an_endless_query_is_stopped(db):
 
 def test_columns_of_one_name_are_all_kept(db):
     assert select(db, ["SELECT 1 AS a, 2 AS a"])[0].dicts() == [{"a": 1, "a_1": 2}]
+
+
+@pytest.mark.parametrize(("fault", "limited"), [(None, True), ("no memory", False), ("no folder", False)])
+def test_spilling_gives_the_same_answer_or_gives_way(empty_database, tmp_path, monkeypatch, fault, limited):
+    path = Path(shutil.copy(empty_database, tmp_path / "spilled.duckdb"))
+    monkeypatch.setattr(schema, "_SPILL_BYTES", 1 if fault == "no memory" else 48 << 20)
+    if fault == "no folder":
+        Path(f"{path}.tmp").touch()
+    large = (
+        "SELECT count(*), sum(n), current_setting('memory_limit') "
+        "FROM (SELECT md5((i // 2)::VARCHAR) AS k, count(*) AS n FROM range(2000000) r(i) GROUP BY k)"
+    )
+    [[*found, limit]] = reader.query(path, large, spill=True)[0].rows
+    assert found == [1_000_000, 2_000_000]
+    assert (limit == "48.0 MiB") == limited
+    assert not Path(f"{path}.tmp").is_dir()

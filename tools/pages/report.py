@@ -53,12 +53,12 @@ class Report:
     tables: Sequence[Shown]
 
 
-def build(database: Path, language: str) -> Report:
+def build(database: Path, language: str, *, spill: bool = False) -> Report:
     studies = {study for (study,) in reader.query(database, "SELECT DISTINCT study FROM settings")[0].rows}
     owners = {key: studies & {key} for key in _SECTIONS} | {"custom": studies - (_SECTIONS.keys() - {"custom"})}
     sections = {key: parts for key, parts in _SECTIONS.items() if owners[key]}
     names = list(dict.fromkeys(f"gates provenance {' '.join(' '.join(p[1:]) for p in sections.values())}".split()))
-    found = reader.query(database, *_VIEWS.values(), *map(catalogue.statement, names))
+    found = reader.query(database, *_VIEWS.values(), *map(catalogue.statement, names), spill=spill)
     shown = (catalogue.shown(name, table, language) for name, table in zip(names, found[len(_VIEWS) :], strict=True))
     tables = {table.name: table for table in shown if table.blocks}
     data = {name: table.dicts() for name, table in zip(_VIEWS, found, strict=False)}
@@ -102,10 +102,12 @@ def write(
     language: str = "en",
     drawn_as: str | None = None,
     set_as: str | None = None,
+    *,
+    spill: bool = False,
 ) -> None:
     """Figures and tables go into a folder beside the page."""
     out = out or database.with_name(f"{database.stem}-report.html")
-    report = build(database, language)
+    report = build(database, language, spill=spill)
     folder, files = out.with_name(f"{out.stem}-files"), {out: report.page.encode()}
     seen: Counter[str] = Counter()
     for chart in report.charts if drawn_as else ():

@@ -92,12 +92,14 @@ def statement(name: str, setting: Setting | None = None) -> str:
     return f"SELECT {', '.join(columns)} FROM {table.get('from', name)} t WHERE {where}"
 
 
-def fetch(database: Path, names: Sequence[str], setting: Setting | None = None, language: str = "en") -> list[Shown]:
+def fetch(
+    database: Path, names: Sequence[str], setting: Setting | None = None, language: str = "en", *, spill: bool = False
+) -> list[Shown]:
     """Those that have rows. A table of conclusions is never shown without the gates."""
     if "gates" not in names and any(definitions().get(name, {}).get("concludes") for name in names):
-        tables = fetch(database, [*names, "gates"], setting, language)
+        tables = fetch(database, [*names, "gates"], setting, language, spill=spill)
         return tables if any(definitions()[table.name].get("concludes") for table in tables) else tables[:-1]
-    found = reader.query(database, *(statement(name, setting) for name in names))
+    found = reader.query(database, *(statement(name, setting) for name in names), spill=spill)
     return [shown(name, table, language) for name, table in zip(names, found, strict=True) if table.rows]
 
 
