@@ -48,12 +48,14 @@ def trim(db: duckdb.DuckDBPyConnection) -> None:
     """Empties DuckDB's cache of the file, which otherwise grows to 80% of the machine's memory.
 
     A lasting limit would also bind the indexes, which cannot leave memory, and one night fail a commit. A limit that
-    cannot be met makes DuckDB drop all that it can, and is then refused.
+    cannot be met makes DuckDB drop all that it can, and is then refused. One that was met would fail other threads'
+    work, and DuckDB's count of its memory can be 2 MiB short, so an unread result holds more than that and the limit.
     """
     [(cached,)] = db.execute("SELECT memory_usage_bytes FROM duckdb_memory() WHERE tag = 'BASE_TABLE'").fetchall()
     if cached > _CACHE_BYTES:
-        with contextlib.suppress(duckdb.OutOfMemoryException):
-            db.execute("SET memory_limit = '0B'")
+        with db.cursor() as ballast, contextlib.suppress(duckdb.OutOfMemoryException, duckdb.IOException):
+            ballast.execute("SELECT list(range) FROM range(524288)")
+            db.execute("SET memory_limit = '2MiB'")
         db.execute("RESET memory_limit")
 
 

@@ -86,3 +86,21 @@ def test_trimming_empties_the_cache_and_leaves_no_limit(db, monkeypatch):
     schema.trim(db)
     assert (state()[0] < before / 2, state()[1]) == (True, limit)
     assert db.execute("SELECT max(command) FROM raw_runs").fetchall() == longest
+
+
+def test_trimming_never_puts_its_limit_in_force(db, monkeypatch):
+    """Not even when all else can leave memory, as after a checkpoint."""
+    limits = []
+
+    class Watched:
+        cursor = db.cursor
+
+        def execute(self, sql):
+            limits.append(db.execute("SELECT current_setting('memory_limit')").fetchone())
+            return db.execute(sql)
+
+    db.execute("CHECKPOINT")
+    monkeypatch.setattr(schema, "_CACHE_BYTES", -1)
+    schema.trim(Watched())
+    assert len(limits) > 1
+    assert len(set(limits)) == 1
