@@ -68,7 +68,10 @@ def test_a_supplied_study_has_its_table_and_figure_in_the_report(jostle):
 
 
 @pytest.mark.parametrize("by", ["interrupt", "command"])
-def test_a_stop_spares_the_program_and_the_same_call_resumes(jostle, provider, by):
+def test_a_stop_spares_the_program_and_the_same_call_resumes(jostle, provider, by, request):
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job ignores it
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, inherited))
+
     def stop():
         until(lambda: provider.calls)
         os.kill(os.getpid(), signal.SIGINT) if by == "interrupt" else jostle("stop")
