@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import AbstractAsyncContextManager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields, replace
 from typing import Protocol
 
 from jostle.engine.budget import Budget
@@ -37,6 +37,30 @@ class Backend(Protocol):
         """Every request raises `reason` from now on, but for those that may have cost money already."""
 
 
+@dataclass
+class Activity:
+    """What a local model's workers have done, counted as they go, since a first reply may take minutes."""
+
+    rows: int = 0
+    """Tokens computed, of prompts and of replies."""
+    tokens: int = 0
+    """Of replies, finished or not."""
+    started: int = 0
+    finished: int = 0
+    finished_tokens: int = 0
+
+    def add(self, other: "Activity") -> None:
+        for counter in fields(self):
+            setattr(self, counter.name, getattr(self, counter.name) + getattr(other, counter.name))
+
+    def take(self) -> "Activity":
+        """Returns the counts so far, and starts again from 0."""
+        taken = replace(self)
+        for counter in fields(self):
+            setattr(self, counter.name, 0)
+        return taken
+
+
 @dataclass(frozen=True)
 class Session:
     """What a backend is opened for."""
@@ -49,6 +73,7 @@ class Session:
     """About how many it will be asked."""
     builds: dict[str, str] | None = None
     """Where several builds answer for the model: the one that each begun problem must keep to."""
+    activity: Activity = field(default_factory=Activity)
 
 
 @dataclass(frozen=True)

@@ -3,14 +3,14 @@
 from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 import anyio
 import anyio.to_thread
 
 from jostle.engine.ask import Asker
-from jostle.engine.backend import Backend, JobFailed, Model, ModelStopped, Session
+from jostle.engine.backend import Activity, Backend, JobFailed, Model, ModelStopped, Session
 from jostle.engine.budget import Budget
 from jostle.engine.versions import Versions
 from jostle.store import plans
@@ -55,6 +55,7 @@ class Lane:
     started: float | None = None
     """On the event loop's clock."""
     backend: Backend | None = None
+    activity: Activity = field(default_factory=Activity)
 
     @property
     def left(self) -> int:
@@ -81,7 +82,7 @@ async def run(store: Store, budget: Budget, lanes: Sequence[Lane], grader: Grade
         async with cores if lane.model.local else nullcontext():
             is_mixed = lane.model.on_cluster or lane.versions.joined
             builds = await store.scan(lambda db: plans.builds(db, lane.label)) if is_mixed else None
-            await _drive(Session(store, budget, lane.label, len(lane.backlog), builds), lane, grader)
+            await _drive(Session(store, budget, lane.label, len(lane.backlog), builds, lane.activity), lane, grader)
 
     async def commit() -> None:
         while True:

@@ -1,9 +1,10 @@
 """Keeping one served version behind each model, so that no pair spans two.
 
-Vendors replace a model behind its name, and a local build changes with the machine. A later version is a model
+Vendors replace a model behind its name, and the local engine may change with a release. A later version is a model
 of its own: its identity names the version, so it has its own requests and its own rows in every view.
 
-A cluster's machines may differ, so there other builds join the current one. Each problem then keeps to one of them.
+A cluster's machines may differ, so there other builds of the same engine join the current one. Each problem then keeps
+to one of them.
 """
 
 from collections.abc import Mapping, Sequence
@@ -21,6 +22,11 @@ Event = tuple[str, str]
 
 def history_sql(identity: Mapping[str, object]) -> str:
     return f"SELECT event, served FROM raw_versions WHERE model = '{digest(identity)}' ORDER BY number"
+
+
+def _engine(served: str | None) -> str:
+    """A local reply is served by "ENGINE build DIGEST". For any other this is empty."""
+    return (served or "").rpartition(" build ")[0]
 
 
 @dataclass
@@ -61,14 +67,24 @@ class Versions:
         if not self.events:
             self._record(store, "chosen", served)
         elif served not in (self.current, self.newcomer, *self.joined):
-            self._record(store, "joined" if may_join else "seen", served)
+            joins = may_join and _engine(served) == _engine(self.current)
+            self._record(store, "joined" if joins else "seen", served)
         return served == self.current or served in self.joined
 
     def objection(self) -> ModelStopped:
+        if _engine(self.current) == _engine(self.newcomer):
+            remedy = (
+                "Add --served new to start over with the new one, beside the old results, "
+                "or --served old once the old one is back."
+            )
+        else:
+            remedy = (
+                "Another release of jostle began this run, and its arithmetic differs. Add --served new to the command "
+                "below to ask everything again; the old results are kept beside the new. Or, to finish the old run, "
+                "install the release that began it (CHANGELOG.md names it) and add --served old."
+            )
         return ModelStopped(
-            f"it was {self.current!r} and is now {self.newcomer!r}, and no pair may span two versions. "
-            "Add --served new to start over with the new one, beside the old results, "
-            "or --served old once the old one is back."
+            f"it was {self.current!r} and is now {self.newcomer!r}, and no pair may span two versions. {remedy}"
         )
 
     def _record(self, store: Store, event: str, served: str) -> None:

@@ -8,6 +8,7 @@ from hypothesis import settings
 
 from jostle.engine.api import client, gate
 from jostle.engine.local import weights
+from jostle.engine.local.kernels import build
 from jostle.jobs.studies import VIEWS
 from jostle.store import schema
 from jostle.store.store import Store
@@ -23,15 +24,17 @@ settings.load_profile("seeded")
 
 
 def pytest_sessionstart(session):
-    """Fetches the model once, where the user can see what the wait is for."""
+    """Fetches the model and compiles the kernels once, where the user can see what the wait is for."""
     if not hasattr(session.config, "workerinput") and not session.config.option.collectonly:
         with contextlib.suppress(weights.Unavailable):  # the tests that need it will say so
             _locate_smol()
+        build.library(build.chosen(), print)
 
 
 def pytest_collection_modifyitems(items):
     """The longest files start first, so that the two workers end together."""
     longest = (
+        "test_kernels.py",
         "test_api.py",
         "test_ray.py",
         "test_run.py",

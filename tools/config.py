@@ -78,7 +78,7 @@ def choose(wanted: Sequence[str], known: Mapping[str, Spec]) -> dict[str, Spec]:
             if word in known:
                 name, spec = word, known[word]
             elif path.is_file() or path.suffix.lower() == ".gguf" or "/" in word:
-                name, spec = path.stem, LocalSpec(gguf=path.resolve())
+                name, spec = path.stem, LocalSpec(gguf=path.absolute())
             else:
                 guess = "".join(f" Did you mean {match}?" for match in difflib.get_close_matches(word, known, 1))
                 raise InputError(f"There is no model named {word!r}.{guess} Give a GGUF file or: {', '.join(known)}.")

@@ -7,10 +7,12 @@ import anyio
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
+from jostle.engine.backend import Activity
 from jostle.engine.scheduler import Lane
 from jostle.tools.terminal import duration, log, printable, say
 
-LINE_SECONDS = 30
+FIRST_LINE_SECONDS, LINE_SECONDS = 10, 30
+USUAL_REPLY_TOKENS = 250
 
 
 def _state(lane: Lane) -> str:
@@ -23,13 +25,43 @@ def _state(lane: Lane) -> str:
         parts.append("waiting for the cores")
     elif lane.started is not None and lane.left > lane.failed:
         seconds = anyio.current_time() - lane.started
-        new = len(lane.backlog) - lane.left
-        # Until a whole batch is in, most of the work done is in replies that have not finished.
-        if lane.backend and new >= lane.backend.capacity:
-            parts += [f"{lane.tokens / seconds:.0f} tokens/s", f"about {duration(lane.left * seconds / new)} to go"]
-        else:
-            parts.append(f"on the first batch for {duration(seconds)}")
+        parts += _local_pace(lane, seconds) if lane.model.local else _remote_pace(lane, seconds)
     return ", ".join(parts)
+
+
+def _remote_pace(lane: Lane, seconds: float) -> list[str]:
+    answered = len(lane.backlog) - lane.left
+    if not answered or not lane.backend:
+        return [f"waiting {duration(seconds)} for the first reply"]
+    # The replies that are under way are half written, on average.
+    progress = answered + min(lane.backend.capacity, lane.left) / 2
+    to_go = seconds * (len(lane.backlog) - progress) / progress
+    return [f"{lane.tokens / seconds:.0f} tokens/s", f"about {duration(to_go)} to go"]
+
+
+def _local_pace(lane: Lane, seconds: float) -> list[str]:
+    activity = lane.activity
+    if not activity.rows:
+        return [f"loading for {duration(seconds)}"]
+    to_go = seconds * rows_left(activity, lane.left - lane.failed, lane.model.max_tokens) / activity.rows
+    return [
+        f"{activity.tokens:,} tokens",
+        f"{activity.tokens / seconds:.0f} tokens/s",
+        f"about {duration(to_go)} to go",
+    ]
+
+
+def rows_left(activity: Activity, jobs: int, cap: int) -> float:
+    """About how many tokens, of prompts and replies, are still to be computed for `jobs` unfinished jobs."""
+    under_way = max(0, activity.started - activity.finished)
+    written = activity.tokens - activity.finished_tokens
+    # The short replies end first, so their mean would mislead. A reply that is under way counts as one of the usual
+    # length, or as a quarter longer than it is so far.
+    lengths_under_way = min(max(under_way * USUAL_REPLY_TOKENS, 1.25 * written), under_way * cap)
+    started = max(1, activity.started)
+    mean_reply = (activity.finished_tokens + lengths_under_way) / started
+    mean_prompt = (activity.rows - activity.tokens) / started
+    return max(0, lengths_under_way - written) + max(0, jobs - under_way) * (mean_prompt + mean_reply)
 
 
 async def show(lanes: Sequence[Lane]) -> None:
@@ -37,11 +69,12 @@ async def show(lanes: Sequence[Lane]) -> None:
     async with anyio.create_task_group() as tasks:
         if sys.stderr.isatty():
             tasks.start_soon(_bars, lanes)
+        await anyio.sleep(FIRST_LINE_SECONDS)
         while True:
-            await anyio.sleep(LINE_SECONDS)
             for lane in lanes:
                 if lane.left:
                     (log if sys.stderr.isatty() else say)(f"{lane.label}: {_state(lane)}")
+            await anyio.sleep(LINE_SECONDS)
 
 
 async def _bars(lanes: Sequence[Lane]) -> None:

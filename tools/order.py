@@ -15,7 +15,9 @@ from jostle.store.errors import InputError
 from jostle.tools import config
 from jostle.tools.terminal import say
 
-PILOT_MODEL, PILOT_STAND_IN = "qwen0.5b", "smol"
+PILOT_MODEL = "qwen0.5b"
+ENGLISH_STAND_IN, LAST_STAND_IN = "smol1.7b", "smol"
+"""A pilot's model, if the hub refuses the one before."""
 PILOT_PROBLEMS = 8
 
 
@@ -51,9 +53,20 @@ class Order:
             say(f"No model was named: a pilot on {options.limit} problems. The whole study: make run MODEL=qwen1.5b")
         return build(self.study, options)
 
+    def pilot_in_english(self) -> Work | None:
+        """The pilot's English items, unless the user chose the language or the problems, or paid to have them made."""
+        options = self.options
+        if "language" not in _load(self.study).takes or options.language or options.data or options.agent_model:
+            return None
+        return build(self.study, replace(options, language="en", limit=options.limit or PILOT_PROBLEMS))
+
+
+def _load(study: str | Study) -> Study:
+    return studies.load(study) if isinstance(study, str) else study
+
 
 def build(study: str | Study, options: Options) -> Work:
-    work = (studies.load(study) if isinstance(study, str) else study).work(options)
+    work = _load(study).work(options)
     for notice in work.notices:
         say(notice)
     return work

@@ -24,7 +24,7 @@ from jostle.store.errors import InputError, Stopped
 from jostle.store.records import Setting
 from jostle.tools import config, meter
 from jostle.tools.host import Brake, Interrupted, hosting
-from jostle.tools.order import PILOT_MODEL, PILOT_STAND_IN, Order
+from jostle.tools.order import ENGLISH_STAND_IN, LAST_STAND_IN, PILOT_MODEL, Order
 from jostle.tools.terminal import say
 
 
@@ -49,6 +49,10 @@ def carry_out(order: Order, socket: Path, remote: Mapping[str, Model], brake: Br
     with nullcontext() if order.ray is None else cluster.joined(order.ray):
         work = order.work()
         chosen, ready = _local(order)
+        if not order.models and ENGLISH_STAND_IN in chosen:
+            english = order.pilot_in_english()
+            say(f"Piloting with {ENGLISH_STAND_IN} instead{', on the English items' if english else ''}.")
+            work = english or work
         lanes = anyio.run(_serve, order, socket, work, [{**remote, **ready}[name] for name in chosen], brake)
     return Ending(work.setting, work.tables, [spec.note for spec in chosen.values() if spec.note], _trouble(lanes))
 
@@ -60,14 +64,15 @@ def _local(order: Order) -> tuple[Mapping[str, Spec], dict[str, Model]]:
         place = local if order.ray is None else cluster
         return {name: place.prepare(name, spec, say) for name, spec in specs.items() if isinstance(spec, LocalSpec)}
 
-    try:
-        return (specs := order.specs()), prepare(specs)
-    except Unavailable as error:
-        if order.models:
-            raise
-        say(f"{PILOT_MODEL}: {error.summary}. HF_ENDPOINT names a mirror.")
-        say(f"Piloting with {PILOT_STAND_IN} instead, which only proves the pipeline.")
-    specs = order.specs(PILOT_STAND_IN)
+    for pilot in (PILOT_MODEL, ENGLISH_STAND_IN):
+        try:
+            return (specs := order.specs(pilot)), prepare(specs)
+        except Unavailable as error:
+            if order.models:
+                raise
+            say(f"{pilot}: {error.summary}. HF_ENDPOINT names a mirror.")
+    say(f"Piloting with {LAST_STAND_IN} instead, which only proves the pipeline.")
+    specs = order.specs(LAST_STAND_IN)
     return specs, prepare(specs)
 
 

@@ -1,7 +1,6 @@
 """The actor on each machine: it takes in the model's file, and keeps that machine's workers."""
 
 import asyncio
-import hashlib
 import os
 from dataclasses import dataclass, replace
 from importlib.metadata import version
@@ -10,9 +9,10 @@ from pathlib import Path
 import anyio
 import anyio.to_thread
 
-from jostle.engine.backend import JobFailed, ModelStopped
+from jostle.engine.backend import Activity, JobFailed, ModelStopped
 from jostle.engine.catalogue import LocalSpec
-from jostle.engine.local import layout, machine, weights
+from jostle.engine.local import layout, machine, shards, weights
+from jostle.engine.local.kernels import build
 from jostle.engine.local.pool import Pool, open_pool
 from jostle.store.errors import InputError
 from jostle.store.records import Completion, Request
@@ -29,9 +29,12 @@ class Ready:
 class Node:
     """Expected failures are returned, not raised, so that an exception always means that the actor is lost."""
 
-    def __init__(self, sha256: str) -> None:
+    def __init__(self, sha256: str, files: int = 1) -> None:
+        """`files` is more than 1 for a split model."""
         self._sha256 = sha256
+        self._names = shards.numbered(sha256, files) if files > 1 else [f"{sha256}.gguf"]
         self._path = Path()
+        self._activity = Activity()
         self._pool: Pool | None = None
         self._ready: Ready | str = "it ended before it was ready"
         self._settled = asyncio.Event()
@@ -40,29 +43,32 @@ class Node:
         return version("jostle")
 
     async def holds(self, path: Path | None) -> bool:
-        """Whether this file, or else its own copy, has the hash."""
-        self._path = path or weights.cache() / f"{self._sha256}.gguf"
-        if not self._path.is_file():
+        """Whether this model, or else its own copy, has the hash."""
+        self._path = path or weights.cache() / self._names[0]
+        if not all(file.is_file() for file in shards.paths(self._path)):
             return False
         return await anyio.to_thread.run_sync(weights.sha256, self._path, lambda _: None) == self._sha256
 
-    async def receive(self, offset: int, data: bytes) -> None:
-        with self._draft().open("ab" if offset else "wb") as file:
+    async def receive(self, shard: int, offset: int, data: bytes) -> None:
+        with self._draft(self._names[shard]).open("ab" if offset else "wb") as file:
             file.write(data)
 
     async def keep(self) -> bool:
         """What it has received becomes its copy, if that has the hash."""
-        with self._draft().open("rb") as file:
-            is_whole = (await anyio.to_thread.run_sync(hashlib.file_digest, file, "sha256")).hexdigest() == self._sha256
-        if is_whole:
-            self._path = self._draft().replace(weights.cache() / f"{self._sha256}.gguf")
-        else:
-            self._draft().unlink()
+        drafts = [self._draft(name) for name in self._names]
+        hashes = [await anyio.to_thread.run_sync(weights.hash_file, draft) for draft in drafts]
+        is_whole = weights.combine_hashes(hashes) == self._sha256
+        for draft, name in zip(drafts, self._names, strict=True):
+            if is_whole:
+                draft.replace(weights.cache() / name)
+            else:
+                draft.unlink()
         return is_whole
 
-    def _draft(self) -> Path:
+    @staticmethod
+    def _draft(name: str) -> Path:
         """Nodes may share a home folder."""
-        return weights.cache() / f"{self._sha256}.{os.uname().nodename}-{os.getpid()}.part"
+        return weights.cache() / f"{name}.{os.uname().nodename}-{os.getpid()}.part"
 
     async def serve(self, spec: LocalSpec, cpus: int, requests: int) -> None:
         """Lasts as long as the actor, whose end also ends its workers."""
@@ -70,10 +76,14 @@ class Node:
         # Given only some of a machine's cores, it cannot know which of them others use.
         share = replace(whole, cpus=whole.cpus[:cpus], can_pin=whole.can_pin and cpus >= len(whole.cpus))
         try:
-            placements = layout.place(spec, share, self._path.stat().st_size, requests)
-            async with open_pool(self._path, placements, print, context=spec.context) as self._pool:
+            await anyio.to_thread.run_sync(lambda: build.library(build.chosen()))
+            size = await anyio.to_thread.run_sync(weights.resident_size, self._path)
+            placements = layout.place(spec, share, size, requests)
+            pool = open_pool(self._path, placements, print, context=spec.context, activity=self._activity)
+            async with pool as self._pool:
                 reply = await self.complete(_GREETING, "")
                 self._ready = Ready(reply.served, self._pool.capacity) if isinstance(reply, Completion) else str(reply)
+                self._activity.take()  # the greeting is no part of the run
                 self._settled.set()
                 await anyio.sleep_forever()
         except InputError as error:
@@ -85,6 +95,10 @@ class Node:
         """Or why not."""
         await self._settled.wait()
         return self._ready
+
+    async def activity(self) -> Activity:
+        """Since it was last asked."""
+        return self._activity.take()
 
     async def complete(self, request: Request, problem: str) -> Completion | JobFailed | ModelStopped:
         assert self._pool

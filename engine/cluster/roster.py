@@ -14,10 +14,11 @@ import anyio.to_thread
 import ray
 from ray.exceptions import RayError
 
-from jostle.engine.backend import JobFailed, ModelStopped, Say, Session
+from jostle.engine.backend import Activity, JobFailed, ModelStopped, Say, Session
 from jostle.engine.catalogue import LocalSpec
 from jostle.engine.cluster.fleet import Fleet, Lost, Member
 from jostle.engine.cluster.node import Node
+from jostle.engine.local import shards
 from jostle.store.records import Completion, Request
 
 POLL_SECONDS = 2.0
@@ -37,6 +38,7 @@ class _Roster:
     requests: int
     fleet: Fleet
     say: Say
+    activity: Activity
     _tries: Counter[str] = field(default_factory=Counter)
     _busy: set[str] = field(default_factory=set)
     _complaint: str = "no node has a CPU"
@@ -66,7 +68,7 @@ class _Roster:
         id_, cpus = node["NodeID"], int(node["Resources"]["CPU"])
         name = f"node {id_[:6]} on {node['NodeManagerHostname']}"
         options = {"num_cpus": cpus, "label_selector": {"ray.io/node-id": id_}, "max_concurrency": 100_000}
-        actor: Any = ray.remote(Node).options(**options).remote(self.sha256)
+        actor: Any = ray.remote(Node).options(**options).remote(self.sha256, len(shards.paths(self.path)))
         member, lost = None, anyio.Event()
         try:
             try:
@@ -82,6 +84,7 @@ class _Roster:
                 self.fleet.changed()
             async with anyio.create_task_group() as either:
                 either.start_soon(_set_when_over, serving, lost)
+                either.start_soon(self._follow, actor)
                 await lost.wait()
                 either.cancel_scope.cancel()
             self._complaint = f"{name} was lost"
@@ -104,11 +107,18 @@ class _Roster:
             raise Lost("other work holds its CPUs")
         if await actor.holds.remote(self.path.absolute() if is_here else None):
             return
-        with self.path.open("rb") as file:
-            while data := await anyio.to_thread.run_sync(file.read, _CHUNK):
-                await actor.receive.remote(file.tell() - len(data), data)
+        for shard, path in enumerate(shards.paths(self.path)):
+            with path.open("rb") as file:
+                while data := await anyio.to_thread.run_sync(file.read, _CHUNK):
+                    await actor.receive.remote(shard, file.tell() - len(data), data)
         if not await actor.keep.remote():
             raise Lost("its copy of the model has another SHA-256")
+
+    async def _follow(self, actor: Any) -> None:
+        with contextlib.suppress(RayError):
+            while True:
+                await anyio.sleep(POLL_SECONDS)
+                self.activity.add(await actor.activity.remote())
 
     async def _complete(self, actor: Any, lost: anyio.Event, request: Request, problem: str) -> Completion:
         with contextlib.suppress(RayError):
@@ -134,6 +144,6 @@ async def open_fleet(path: Path, sha256: str, spec: LocalSpec, session: Session,
     assert session.builds is not None
     fleet = Fleet(session.builds)
     async with anyio.create_task_group() as tasks:
-        tasks.start_soon(_Roster(path, sha256, spec, session.requests, fleet, say).watch)
+        tasks.start_soon(_Roster(path, sha256, spec, session.requests, fleet, say, session.activity).watch)
         yield fleet
         tasks.cancel_scope.cancel()

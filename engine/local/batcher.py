@@ -1,50 +1,20 @@
-"""Continuous batching: fill the free slots, decode one token for all, hand back what finished."""
+"""Continuous batching. Each step is one call, with a row for every reply under way and prompt rows to fill it up."""
 
 import time
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass, field
 
-import numpy as np
+from jostle.engine.backend import Activity
+from jostle.engine.local.llama import MAX_ROWS, Context, Weights
+from jostle.engine.local.sequence import Sequence
+from jostle.engine.local.slots import Chunk, Prefix, Slots, common
 
-from jostle.engine.local.llama import Context, Logits, Weights
-from jostle.engine.local.loops import Loops
-from jostle.engine.local.slots import SLACK, Slots, independent, padded
-
-_USUAL_PROMPT = 240
-"""Tokens of prompt that a slot has room for at first. A longer one makes the slots grow."""
-
-
-@dataclass
-class Sequence:
-    key: str
-    prompt: list[int]
-    max_tokens: int
-    temperature: float = 0.0
-    alone: bool = False
-    """Runs with no other, so that a crash can be laid at its door."""
-    stop_loops: bool = False
-
-    output: list[int] = field(default_factory=list)
-    times: list[float] = field(default_factory=list)
-    """When it entered a slot, and then when each token came."""
-    reused: int = 0
-    finish_reason: str | None = None
-
-    def __post_init__(self) -> None:
-        self._random = np.random.Generator(np.random.PCG64(int(self.key, 16)))
-        self.loops = Loops() if self.stop_loops else None
-
-    @property
-    def length(self) -> int:
-        return len(self.prompt) + self.max_tokens
-
-    def choose(self, logits: Logits) -> int:
-        """Greedy, or a draw from the whole distribution: no top-k, top-p or penalty."""
-        if not self.temperature:
-            return int(logits.argmax())
-        cumulative = np.exp((logits.astype(np.float64) - logits.max()) / self.temperature).cumsum()
-        return int(cumulative.searchsorted(self._random.random() * cumulative[-1], side="right"))
+BATCH_CACHE = 3 << 30
+"""The most bytes of KV cache that a batch takes. By then a step's time goes on the cache, so width gains little."""
+_HEADROOM = 48
+"""Cells that are kept free for each reply under way when a new sequence is let in."""
+_WORTH_WAITING = 8
+"""A sequence waits for a prompt that is still being read, if that spares it this many tokens."""
 
 
 class Batcher:
@@ -54,90 +24,120 @@ class Batcher:
         ends: Callable[[int], bool],
         *,
         width: int,
-        threads: int,
         memory: int,
-        alive: Callable[[], None] = lambda: None,
+        batched: bool = True,
         entering: Callable[[Sequence], None] = lambda _: None,
     ) -> None:
-        """`memory` bounds the KV cache, in bytes. `alive` is called after each call to llama.cpp."""
-        self.shared = independent(weights, threads, alive)
-        self._weights, self._ends, self._threads = weights, ends, threads
-        self._alive, self._entering = alive, entering
-        self._width = width if self.shared else 1
-        self._room = memory // weights.bytes_per_token
-        self.memory_limit = self._room // (padded(1) if self.shared else 1) // 256 * 256 - SLACK
+        """`memory` bounds the KV cache, in bytes. Unless `batched`, each sequence runs alone in an empty cache."""
+        self._ends, self._entering, self._batched = ends, entering, batched
+        self.memory_limit = memory // weights.bytes_per_token
         """The longest sequence that there is memory for."""
-        self.waiting: deque[Sequence] = deque()
+        width = width if batched else 1
+        longest = min(self.memory_limit, weights.trained_length)
+        self._batch_cells = min(min(memory, BATCH_CACHE) // weights.bytes_per_token, width * longest)
+        self._slots = Slots(Context(weights, width, max(self._batch_cells, longest, MAX_ROWS)))
+        self._free = deque(range(width))
+        """The slot that has been free for longest is first. Each still holds its last prompt, for others to share."""
         self._running: dict[int, Sequence] = {}
-        self._slots: Slots | None = None
+        """By slot, the oldest first."""
+        self.waiting: deque[Sequence] = deque()
+        self.activity = Activity()
 
     @property
     def idle(self) -> bool:
         return not self._running and not self.waiting
 
+    def close(self) -> None:
+        self._slots.context.close()
+
     def step(self) -> list[Sequence]:
-        self._refill()
-        assert self._slots
-        self._close_gaps(self._slots)
-        # A prompt's last token is fed here and not with the rest, so that every logit comes from this one call.
-        logits = self._slots.advance({slot: (s.output or s.prompt)[-1] for slot, s in self._running.items()})
-        self._alive()
+        """Returns the sequences that finished. Raises NotFinite."""
+        self._make_room()
+        self._admit()
+        chunks = self._chunks()
+        logits = self._slots.feed(chunks)
         moment = time.monotonic()
+        self.activity.rows += sum(len(chunk.tokens) for chunk in chunks)
+        self.activity.tokens += len(logits)
         finished = []
-        for slot, sequence in list(self._running.items()):
-            sequence.output.append(sequence.choose(logits[slot]))
-            sequence.times.append(moment)
-            if self._ends(sequence.output[-1]):
-                sequence.finish_reason = "stop"
-            elif len(sequence.output) == sequence.max_tokens:
-                sequence.finish_reason = "length"
-            elif sequence.loops and sequence.loops.closed_by(sequence.output[-1]):
-                sequence.finish_reason = "repeating"
-            else:
-                continue
-            finished.append(self._running.pop(slot))
-            self._slots.release(slot)
+        for slot, row in zip((chunk.slot for chunk in chunks if chunk.wants_logits), logits, strict=True):
+            sequence = self._running[slot]
+            token = sequence.choose(row)
+            sequence.append(token, moment, ends=self._ends(token))
+            if sequence.finish_reason:
+                self._release(slot, keep=len(sequence.prompt) if self._batched else 0)
+                self.activity.finished += 1
+                self.activity.finished_tokens += len(sequence.output)
+                finished.append(sequence)
         return finished
 
-    def _refill(self) -> None:
-        while self.waiting:
-            sequence = self.waiting[0]
-            if self._running and any(s.alone for s in (sequence, *self._running.values())):
+    def _unread(self, slot: int) -> int:
+        return len(self._running[slot].tokens) - len(self._slots.tokens[slot])
+
+    def _rows_owed(self) -> int:
+        return sum(map(self._unread, self._running))
+
+    def _chunks(self) -> list[Chunk]:
+        """Replies go first, so that a long prompt holds none of them up."""
+        chunks, room = [], MAX_ROWS
+        for slot in sorted(self._running, key=lambda slot: self._unread(slot) > 1):
+            start, count = len(self._slots.tokens[slot]), min(self._unread(slot), room)
+            if count:
+                tokens = self._running[slot].tokens[start : start + count]
+                chunks.append(Chunk(slot, tokens, wants_logits=count == self._unread(slot)))
+                room -= count
+        return chunks
+
+    def _release(self, slot: int, keep: int) -> None:
+        del self._running[slot]
+        self._slots.keep(slot, keep)
+        self._free.append(slot)
+
+    def _find_cells(self, count: int, spare: int | None = None) -> bool:
+        """Whether `count` more cells fit, once free slots other than `spare` have given up their prompts as needed."""
+        needed = self._rows_owed() + count
+        for slot in self._free:
+            if self._slots.cells_in_use + needed <= self._batch_cells:
+                break
+            if slot != spare:
+                self._slots.keep(slot, 0)
+        return self._slots.cells_in_use + needed <= self._batch_cells
+
+    def _make_room(self) -> None:
+        """When replies outgrow the cache, the newest go back to wait. Read again, they give the same logits."""
+        while not self._find_cells(0) and len(self._running) > 1:
+            newest = next(reversed(self._running))
+            self.waiting.appendleft(self._running[newest])
+            self._release(newest, keep=0)
+
+    def _admit(self) -> None:
+        for sequence in list(self.waiting):
+            if not self._free or self._rows_owed() >= MAX_ROWS:
                 return
-            if not self._slots or sequence.length + SLACK > self._slots.context.length:
-                if self._running:
-                    return
-                self._entering(sequence)
-                self._slots = self._allocate()
-            if len(self._running) == min(self._width, self._slots.context.slots):
+            if self._running and any(each.alone for each in (sequence, *self._running.values())):
                 return
-            slot = self._lowest_free()
-            self._entering(self.waiting.popleft())
+            # Its last token is always fed, for its logits.
+            prefix = self._slots.longest_prefix(sequence.tokens[:-1])
+            if self._coming_prefix(sequence) >= prefix.length + _WORTH_WAITING:
+                continue
+            needed = len(sequence.tokens) - prefix.length + _HEADROOM * (len(self._running) + 1)
+            if not self._find_cells(needed, spare=prefix.slot) and self._running:
+                return
+            self._start(sequence, prefix)
+
+    def _coming_prefix(self, sequence: Sequence) -> int:
+        """The most that it shares with a prompt that is still being read."""
+        reading = (other for other in self._running.values() if not other.output)
+        return max((common(other.prompt, sequence.tokens[:-1]) for other in reading), default=0)
+
+    def _start(self, sequence: Sequence, prefix: Prefix) -> None:
+        self._entering(sequence)
+        self.waiting.remove(sequence)
+        slot = self._free.popleft()
+        self._slots.start(slot, prefix)
+        self._running[slot] = sequence
+        self._find_cells(0)  # the slot that gave the prefix was spared until now
+        if not sequence.times:
             sequence.times.append(time.monotonic())
-            sequence.reused = self._slots.load(slot, sequence.prompt[:-1])
-            self._running[slot] = sequence
-
-    def _allocate(self) -> Slots:
-        """Slots long enough for all that wait, and as many as memory allows."""
-        spare = 2 if self._slots else 1.25  # growing empties the batch, so it had better be rare
-        wanted = max(s.max_tokens + max(int(spare * len(s.prompt)), _USUAL_PROMPT) for s in self.waiting)
-        length = -(-(min(wanted, self.memory_limit) + SLACK) // 256) * 256
-        fitting = (n for n in range(padded(self._width), 0, -1) if n == padded(n) and n * length <= self._room)
-        count = next(fitting) if self.shared else 1
-        self.close()
-        return Slots(Context(self._weights, count, length, self._threads), self._alive)
-
-    def _close_gaps(self, slots: Slots) -> None:
-        """Every slot below the highest in use costs a row, so a thinning batch is moved down."""
-        while padded(max(self._running) + 1) > padded(len(self._running)):
-            source, target = max(self._running), self._lowest_free()
-            slots.move(source, target)
-            self._running[target] = self._running.pop(source)
-
-    def _lowest_free(self) -> int:
-        return next(slot for slot in range(self._width) if slot not in self._running)
-
-    def close(self) -> None:
-        if self._slots:
-            self._slots.context.close()
-            self._slots = None
+            sequence.reused = prefix.length
+            self.activity.started += 1

@@ -9,7 +9,7 @@ from typing import Any
 import llama_cpp as lib
 from llama_cpp.llama_chat_format import Jinja2ChatFormatter
 
-from jostle.engine.local.llama import LlamaError, Weights
+from jostle.engine.local.llama import Gguf, LlamaError
 
 _MARK = "\U0010fffd"
 
@@ -22,9 +22,9 @@ class _Formatter(Jinja2ChatFormatter):
 
 
 class Chat:
-    def __init__(self, weights: Weights) -> None:
-        self._vocab = weights.vocab
-        template = lib.llama_model_chat_template(weights.handle, None)
+    def __init__(self, model: Gguf) -> None:
+        self._vocab = model.vocab
+        template = lib.llama_model_chat_template(model.handle, None)
         if not template:
             raise LlamaError("the file has no chat template; use an instruction-tuned GGUF")
         self._bos = lib.llama_vocab_bos(self._vocab)

@@ -9,9 +9,11 @@ from jostle.store.errors import InputError
 
 WIDTH = 64
 MAX_THREADS = 8
-"""A worker's threads wait for each other after every operation, so many cores are split among several."""
-_OVERHEAD = 300 << 20
+"""A worker's threads share out one operation at a time, so many cores are split among several workers."""
+OVERHEAD = 400 << 20
+"""A worker's own memory beside its KV cache: Python, the tokenizer, activations and logits."""
 _LEAST_CACHE = 1 << 30
+"""With less for each, fewer workers do better."""
 
 
 @dataclass(frozen=True)
@@ -24,19 +26,23 @@ class Placement:
     """Bytes for its KV cache."""
 
 
-def place(spec: LocalSpec, machine: Machine, file_size: int, requests: int) -> list[Placement]:
+def place(spec: LocalSpec, machine: Machine, weights_size: int, requests: int) -> list[Placement]:
+    """The workers take at most half of the free memory, their one copy of the weights included.
+
+    Weights that leave too little of that half are left out of it. They are a mapped file, which the system can drop
+    from memory whenever another program needs the room.
+    """
     cores = len(machine.cpus)
     if (spec.workers or 1) * (spec.threads or 1) > cores:
         raise InputError(
             f"{spec.workers or 1} workers of {spec.threads or 1} threads need a physical core for each thread, "
             f"and {cores} are allowed here. Lower `workers` or `threads`."
         )
-    # The file is either mapped once for all, or repacked in each worker. A fifth is left to the user.
-    free = machine.memory * 4 // 5 - file_size
-    private = file_size + _OVERHEAD
+    half = machine.memory // 2
+    room = max(half - weights_size, min(half, OVERHEAD + _LEAST_CACHE // 2))
     wanted = cores // spec.threads if spec.threads else math.ceil(cores / MAX_THREADS)
-    workers = spec.workers or max(1, min(wanted, free // (private + _LEAST_CACHE)))
-    memory = max(free // workers - private, _LEAST_CACHE // 2)
+    workers = spec.workers or max(1, min(wanted, room // (OVERHEAD + _LEAST_CACHE)))
+    memory = max(room // workers - OVERHEAD, room // workers // 8)
     width = min(spec.batch or WIDTH, math.ceil(requests / workers))
     used = workers * spec.threads if spec.threads else cores
     shares = [machine.cpus[used * i // workers : used * (i + 1) // workers] for i in range(workers)]

@@ -5,26 +5,31 @@ from contextlib import AbstractAsyncContextManager
 from jostle.engine.backend import Backend, Model, Say, Session
 from jostle.engine.catalogue import LocalSpec
 from jostle.engine.local import layout, machine, weights
+from jostle.engine.local.kernels import build
 from jostle.engine.local.pool import open_pool
 
 
 def prepare(name: str, spec: LocalSpec, say: Say) -> Model:
-    layout.place(spec, machine.inspect(), 0, 1)  # refuses an impossible layout before any work starts
-    return describe(name, spec, say)
+    # An impossible layout, or a missing compiler, is refused before any work starts.
+    layout.place(spec, machine.inspect(), 0, 1)
+    model = describe(name, spec, say)
+    build.library(build.chosen(), say)
+    return model
 
 
 def describe(name: str, spec: LocalSpec, say: Say) -> Model:
     path = weights.locate(name, spec, say)
-    size = path.stat().st_size
 
     def open_backend(session: Session) -> AbstractAsyncContextManager[Backend]:
-        placements = layout.place(spec, machine.inspect(), size, session.requests)
+        placements = layout.place(spec, machine.inspect(), weights.resident_size(path), session.requests)
         first = placements[0]
         say(
             f"{name}: starting {len(placements)} × {first.threads} threads, {'pinned' if first.cpus else 'unpinned'}, "
             f"with batches of up to {first.width}"
         )
-        return open_pool(path, placements, lambda text: say(f"{name}: {text}"), context=spec.context)
+        return open_pool(
+            path, placements, lambda text: say(f"{name}: {text}"), context=spec.context, activity=session.activity
+        )
 
     sha256 = weights.sha256(path, say)
     facts = weights.describe(path, sha256) | spec.facts()

@@ -16,13 +16,13 @@ import orjson
 from anyio.abc import Process
 from anyio.streams.buffered import BufferedByteReceiveStream
 
-from jostle.engine.backend import JobFailed, ModelStopped, Say, Unusable
+from jostle.engine.backend import Activity, JobFailed, ModelStopped, Say, Unusable
 from jostle.engine.local.dealer import AHEAD, Dealer
 from jostle.engine.local.layout import Placement
 from jostle.store.records import Completion, Request, now
 
 STALL_SECONDS = 180.0
-"""A worker with work reports after every call to llama.cpp. Silent for this long, it has hung."""
+"""A worker with work reports during and after every call to llama.cpp. Silent for this long, it has hung."""
 MAX_ATTEMPTS = 3
 """For each request. The last is made alone, so that one bad request cannot fail its neighbours."""
 MAX_DEATHS = 8
@@ -43,9 +43,9 @@ class _Task:
 class _Worker:
     """One placement, and the succession of processes that fill it. The first starts with the first request."""
 
-    def __init__(self, settings: dict[str, Any], stall: float, say: Say) -> None:
+    def __init__(self, settings: dict[str, Any], stall: float, say: Say, activity: Activity) -> None:
         self.tasks: dict[str, _Task] = {}
-        self._settings, self._stall, self._say = settings, stall, say
+        self._settings, self._stall, self._say, self._activity = settings, stall, say, activity
         self._wake = anyio.Event()
         self._watchdog = anyio.CancelScope()
         self._build: dict[str, Any] = {}
@@ -169,11 +169,15 @@ class _Worker:
                 return
             match event["event"]:
                 case "ready":
-                    if not event["batched"] and not self._build:
-                        self._say("Batching would change this model's replies here, so they are made one at a time.")
+                    if event["why_unbatched"] and not self._build:
+                        self._say(f"It runs one sequence at a time, because {event['why_unbatched']}.")
                     self._build = event
                 case "refused":
                     self._refused = event["reason"]
+                case "stopped":
+                    self.stop(ModelStopped(event["reason"]))
+                case "activity":
+                    self._activity.add(Activity(**event["counts"]))
                 case "started":
                     self.tasks[event["key"]].started = True
                 case "failed":
@@ -218,10 +222,17 @@ class Pool:
 
 @contextlib.asynccontextmanager
 async def open_pool(
-    path: Path, placements: Sequence[Placement], say: Say, *, context: int | None = None, stall: float = STALL_SECONDS
+    path: Path,
+    placements: Sequence[Placement],
+    say: Say,
+    *,
+    context: int | None = None,
+    stall: float = STALL_SECONDS,
+    activity: Activity | None = None,
 ) -> AsyncIterator[Pool]:
     """Every worker has ended by the time this closes."""
-    workers = [_Worker({"path": str(path), "context": context, **asdict(place)}, stall, say) for place in placements]
+    settings = [{"path": str(path), "context": context, **asdict(place)} for place in placements]
+    workers = [_Worker(each, stall, say, activity or Activity()) for each in settings]
     async with anyio.create_task_group() as tasks:
         for worker in workers:
             tasks.start_soon(worker.supervise)

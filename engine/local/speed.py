@@ -1,6 +1,7 @@
 """How fast this machine runs a local model, from a few tokens at full width."""
 
 import statistics
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -11,11 +12,11 @@ import jinja2
 
 from jostle.engine.backend import Unusable
 from jostle.engine.catalogue import LocalSpec
-from jostle.engine.local import layout, machine
+from jostle.engine.local import layout, machine, weights
 from jostle.engine.local.pool import open_pool
 from jostle.store.records import Completion, Request
 
-_PROMPTS, _TOKENS = 8, 6
+_PROMPTS, _TOKENS = 8, 16
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ class Speed:
 
 async def measure(path: Path, spec: LocalSpec, requests: Sequence[Request]) -> Speed:
     """Runs one of the workers on copies of the first prompts. Nothing is stored. Raises what a backend raises."""
-    placements = layout.place(spec, machine.inspect(), path.stat().st_size, len(requests))
+    placements = layout.place(spec, machine.inspect(), weights.resident_size(path), len(requests))
     distinct = requests[: min(_PROMPTS, placements[0].width)]
     trials = [replace(distinct[n % len(distinct)], max_tokens=_TOKENS, sample=n) for n in range(placements[0].width)]
     replies: list[Completion] = []
@@ -40,28 +41,24 @@ async def measure(path: Path, spec: LocalSpec, requests: Sequence[Request]) -> S
         async with anyio.create_task_group() as tasks:
             for request in trials:
                 tasks.start_soon(ask, request)
-    times = [moment for reply in replies for moment in (reply.started_at, reply.finished_at) if moment]
-    seconds = (max(times) - min(times)).total_seconds()
-    tokens = sum(len(reply.token_ms) for reply in replies)
-    # Tokens of one step share their waits, so the distinct waits are the steps, however wide the batch really was.
-    steps = {wait for reply in replies for wait in reply.token_ms[1:]} or {1000 * seconds}
-    later = max(1, tokens - len(replies))
-    rate = later / (len(steps) * statistics.median(steps) / 1000)
-    return Speed(
-        statistics.mean(reply.prompt_tokens or 0 for reply in replies),
-        max(0.0, seconds - tokens / rate) / len(distinct) / len(placements),
-        rate * len(placements),
-    )
+    # Tokens of one step share their wait, so counting the waits gives each step's width.
+    widths = Counter(wait for reply in replies for wait in reply.token_ms[1:] or reply.token_ms)
+    widest = max(widths.values())
+    milliseconds = statistics.median(wait for wait, width in widths.items() if width == widest)
+    rate = 1000 * widest / milliseconds * len(placements)
+    # A row of a prompt costs about as much as a row of a full batch.
+    computed = sum((reply.prompt_tokens or 0) - (reply.cached_tokens or 0) - 1 for reply in replies)
+    return Speed(statistics.mean(reply.prompt_tokens or 0 for reply in replies), computed / len(distinct) / rate, rate)
 
 
 def too_long(path: Path, spec: LocalSpec, requests: Sequence[Request]) -> tuple[list[Request], int, float]:
     """The requests whose prompt and cap exceed the context, the context, and the mean prompt's tokens."""
     from jostle.engine.local.chat import Chat
-    from jostle.engine.local.llama import LlamaError, Weights
+    from jostle.engine.local.llama import Gguf, LlamaError
 
     try:
-        with closing(Weights(path)) as weights:
-            chat, limit = Chat(weights), min(weights.trained_length, spec.context or weights.trained_length)
+        with closing(Gguf(path, vocab_only=True)) as model:
+            chat, limit = Chat(model), min(model.trained_length, spec.context or model.trained_length)
             lengths = [len(chat.tokens(request.messages)) for request in requests]
     except (LlamaError, ValueError, jinja2.TemplateError) as error:
         raise Unusable(str(error)) from error

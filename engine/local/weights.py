@@ -1,4 +1,4 @@
-"""Getting a local model's GGUF file, and its SHA-256."""
+"""Getting a local model's GGUF file, or all the shards of a split one, and its SHA-256."""
 
 import contextlib
 import hashlib
@@ -9,12 +9,14 @@ import sys
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import orjson
 import platformdirs
 
 from jostle.engine.backend import Say
 from jostle.engine.catalogue import LocalSpec
+from jostle.engine.local import shards
 from jostle.store.errors import InputError
 from jostle.store.records import digest
 
@@ -44,7 +46,8 @@ def cache() -> Path:
 def present(spec: LocalSpec) -> Path | None:
     """The GGUF file, if it is on this machine."""
     if not spec.gguf and not _needs_converting(spec):
-        return _downloaded(spec.repo or "", spec.file or "")
+        files = [_downloaded(spec.repo or "", name) for name in shards.names(spec.file or "")]
+        return files[0] if all(files) else None
     path = spec.gguf or _converted(spec)
     return path if path.exists() else None
 
@@ -59,26 +62,28 @@ def _converted(spec: LocalSpec) -> Path:
 
 def _fetch(name: str, spec: LocalSpec, say: Say) -> Path:
     repo, file = spec.repo or "", spec.file or ""
-    source = _download(name, repo, file, say)
+    source, *_ = [_download(name, repo, shard, say) for shard in shards.names(file)]
     if not _needs_converting(spec):
         return source
     for beside in _BESIDE_SAFETENSORS:
         _download(name, repo, beside, say)
-    say(f"Converting {name} to GGUF, once. It takes under a minute.")
+    say(f"Converting {name} to GGUF, once. It takes a minute or two.")
     generate("jostle.engine.local.convert", [source], _converted(spec))
     return _converted(spec)
 
 
 def locate(name: str, spec: LocalSpec, say: Say) -> Path:
-    """Downloads and converts what is not here yet. A model that is here needs no network."""
-    path = spec.gguf or present(spec) or _fetch(name, spec, say)
-    try:
-        with path.open("rb") as file:
-            if file.read(4) != b"GGUF":
-                raise InputError(f"Model {name}: {path} is not a GGUF file.")
-    except OSError as error:
-        raise InputError(f"Model {name}: {path} cannot be read: {error.strerror}.") from error
-    return path
+    """The file, or its first shard. Downloads and converts what is not here yet, and otherwise needs no network."""
+    files = shards.paths(spec.gguf or present(spec) or _fetch(name, spec, say))
+    for path in files:
+        try:
+            with path.open("rb") as file:
+                if file.read(4) != b"GGUF":
+                    raise InputError(f"Model {name}: {path} is not a GGUF file.")
+        except OSError as error:
+            split = f" It is one of the model's {len(files)} shards, which belong in one folder." if files[1:] else ""
+            raise InputError(f"Model {name}: {path} cannot be read: {error.strerror}.{split}") from error
+    return files[0]
 
 
 def _downloaded(repo: str, file: str) -> Path | None:
@@ -122,6 +127,21 @@ def generate(module: str, sources: Sequence[Path], target: Path) -> None:
 
 
 def sha256(path: Path, say: Say) -> str:
+    """The model's, over all its shards."""
+    return combine_hashes([_remembered_hash(shard, say) for shard in shards.paths(path)])
+
+
+def combine_hashes(hashes: Sequence[str]) -> str:
+    """A split model's SHA-256 is that of its shards' hashes, in hexadecimal, one after another."""
+    return hashlib.sha256("".join(hashes).encode()).hexdigest() if len(hashes) > 1 else hashes[0]
+
+
+def hash_file(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _remembered_hash(path: Path, say: Say) -> str:
     """Remembered for as long as the file stays untouched."""
     status = path.stat()
     version = digest(repr(path.resolve()), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
@@ -129,13 +149,11 @@ def sha256(path: Path, say: Say) -> str:
     if memo.exists() and len(known := memo.read_text()) == 64:
         return known
     say(f"Hashing {path.name}, once.")
-    with path.open("rb") as file:
-        found = hashlib.file_digest(file, "sha256").hexdigest()
-    memo.write_text(found)
+    memo.write_text(found := hash_file(path))
     return found
 
 
-def describe(path: Path, sha256: str) -> dict[str, object]:
+def describe(path: Path, sha256: str) -> dict[str, Any]:
     """Its size and quantisation. They are remembered, since reading past the vocabulary takes seconds."""
     memo = cache() / f"{sha256}.json"
     with contextlib.suppress(OSError, ValueError):
@@ -143,11 +161,21 @@ def describe(path: Path, sha256: str) -> dict[str, object]:
     import gguf
 
     try:
-        reader = gguf.GGUFReader(path)
-        quantisation = gguf.LlamaFileType(reader.fields["general.file_type"].contents()).name.partition("_")[2]
+        readers = [gguf.GGUFReader(shard) for shard in shards.paths(path)]
+        quantisation = gguf.LlamaFileType(readers[0].fields["general.file_type"].contents()).name.partition("_")[2]
     except Exception:  # whether it is a model is for llama.cpp to say
         return {}
-    parameters = sum(int(tensor.n_elements) for tensor in reader.tensors) / 1e9
-    facts = {"parameters": parameters, "quantisation": quantisation, "bytes": path.stat().st_size}
+    parameters = sum(int(tensor.n_elements) for reader in readers for tensor in reader.tensors) / 1e9
+    facts = {"parameters": parameters, "quantisation": quantisation, "bytes": _size(path)}
     memo.write_bytes(orjson.dumps(facts))
     return facts
+
+
+def _size(path: Path) -> int:
+    return sum(shard.stat().st_size for shard in shards.paths(path))
+
+
+def resident_size(path: Path) -> int:
+    """The bytes that its weights take in memory. Quantised ones are packed into a little over a byte each."""
+    billions = describe(path, sha256(path, lambda _: None)).get("parameters", 0)
+    return max(_size(path), int(billions * 1.04e9))

@@ -1,8 +1,9 @@
 """A worker process. It reads JSON lines on standard input: its settings, then requests. It writes events:
 
-ready    the model is loaded          started  a request has entered a slot
-refused  it cannot be; the end        done     a reply
-alive    work is going on             failed   this request cannot be answered
+ready     the model is loaded                 started  a request has entered a slot
+refused   it cannot be; the end               done     a reply
+alive     work is going on                    failed   this request cannot be answered
+activity  what the latest step has done       stopped  no reply of this model can be trusted; the end
 """
 
 import contextlib
@@ -19,11 +20,11 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 
 import orjson
 
-from jostle.store.records import digest
+from jostle.store.errors import InputError
 
 if TYPE_CHECKING:
-    from jostle.engine.local.batcher import Sequence
     from jostle.engine.local.chat import Chat
+    from jostle.engine.local.sequence import Sequence
 
 _PR_SET_PDEATHSIG = 1
 
@@ -66,30 +67,33 @@ def _reply(sequence: "Sequence", chat: "Chat") -> dict[str, object]:
 def _serve(settings: dict[str, Any], inbox: "SimpleQueue[dict[str, Any]]", events: _Events) -> None:
     # Imported only now: these libraries start threads, which inherit the cores that the process has then.
     import jinja2
-    import llama_cpp
 
-    from jostle.engine.local.batcher import Batcher, Sequence
+    from jostle.engine.local.batcher import Batcher
     from jostle.engine.local.chat import Chat
-    from jostle.engine.local.llama import LlamaError, Weights
+    from jostle.engine.local.kernels import build
+    from jostle.engine.local.llama import LlamaError, Weights, features
+    from jostle.engine.local.probe import probe
+    from jostle.engine.local.sequence import NotFinite, Sequence
 
     try:
-        weights = Weights(Path(settings["path"]), events.alive)
+        weights = Weights(Path(settings["path"]), settings["threads"], events.alive)
         chat = Chat(weights)
+        found = probe(weights)
         batcher = Batcher(
             weights,
             chat.ends,
             width=settings["width"],
-            threads=settings["threads"],
             memory=settings["memory"],
-            alive=events.alive,
+            batched=not found.why_unbatched,
             entering=lambda sequence: events.send("started", key=sequence.key),
         )
-    except (LlamaError, jinja2.TemplateError) as error:
+    except (LlamaError, InputError, OSError, jinja2.TemplateError) as error:
         events.send("refused", reason=str(error))
         return
-    build = f"{weights.features} | repacked = {weights.repacked:d} | batched = {batcher.shared:d}"
-    served = f"llama-cpp-python {llama_cpp.__version__} build {digest(build)[:8]}"
-    events.send("ready", served=served, fingerprint=build, batched=batcher.shared)
+    fingerprint = f"kernels = {build.chosen()}"
+    if found.why_unbatched:
+        fingerprint += f" | one at a time | {features()}"
+    events.send("ready", served=found.served, fingerprint=fingerprint, why_unbatched=found.why_unbatched)
     limit, why = min(
         (weights.trained_length, "the model was trained for no more"),
         (settings["context"] or sys.maxsize, "raise `context` in the configuration"),
@@ -102,7 +106,7 @@ def _serve(settings: dict[str, Any], inbox: "SimpleQueue[dict[str, Any]]", event
         except (ValueError, jinja2.TemplateError) as error:
             events.send("failed", key=request["key"], reason=f"the model's chat template refused it: {error}")
             return
-        if sequence.length <= limit:
+        if sequence.longest <= limit:
             batcher.waiting.append(sequence)
             return
         reason = f"a prompt of {len(sequence.prompt)} tokens and a reply of up to {sequence.max_tokens}"
@@ -111,7 +115,16 @@ def _serve(settings: dict[str, Any], inbox: "SimpleQueue[dict[str, Any]]", event
     while True:
         while batcher.idle or not inbox.empty():
             accept(inbox.get())
-        for sequence in batcher.step():
+        try:
+            finished = batcher.step()
+        except NotFinite as error:
+            events.send("stopped", reason=str(error))
+            return
+        if not found.why_unbatched and (foreign := weights.device.foreign):
+            events.send("stopped", reason=f"it came to need {', '.join(foreign)}, which is not batch-invariant")
+            return
+        events.send("activity", counts=batcher.activity.take())
+        for sequence in finished:
             events.send("done", **_reply(sequence, chat))
 
 

@@ -68,8 +68,8 @@ SELECT
 FROM raw_models
 LEFT JOIN raw_notes ON topic = 'model' AND subject = model;
 
--- What a paper must say of how its results came about. For a local model, `served` names llama.cpp's version and
--- `fingerprint` lists the processor's features.
+-- What a paper must say of how its results came about. For a local model, `served` names the versions of the kernels
+-- and of llama.cpp, and `fingerprint` names the kernels' path.
 CREATE OR REPLACE VIEW provenance AS
 SELECT
     study, setting, model, condition, any_value(seed) AS seed, any_value(details) AS data,

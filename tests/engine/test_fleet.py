@@ -63,3 +63,17 @@ async def test_the_problems_of_a_build_that_never_replied_go_to_another(store):
 async def test_off_the_cluster_a_build_that_never_joined_still_stops_the_model(store):
     await run(store, cluster(node("a"), node("b")), WORK[:16])
     assert "is now 'c'" in str((await run(store, machine("c"), WORK)).stopped)
+
+
+@pytest.mark.parametrize("later", [lambda build: cluster(node(build)), machine])
+async def test_a_run_that_another_release_began_says_how_to_go_on_and_pools_nothing(store, later):
+    old, new = "llama-cpp-python 0.3.38 build 0a", "jostle kernels 1 on llama-cpp-python 0.3.38 build 0b"
+    await run(store, machine(old), WORK[:6])
+    said = str((await run(store, later(new), WORK)).stopped)
+    assert "Another release of jostle began this run" in said
+    assert "Add --served new" in said
+    assert (await run(store, later(new), WORK, served="new")).left == 0
+    assert await rows(store, "SELECT model, served, count(*) AS n FROM results GROUP BY ALL ORDER BY ALL") == [
+        {"model": "scripted", "served": old, "n": 6},
+        {"model": "scripted#2", "served": new, "n": len(WORK)},
+    ]

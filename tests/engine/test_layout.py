@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from jostle.engine.catalogue import LocalSpec
 from jostle.engine.local import machine
-from jostle.engine.local.layout import place
+from jostle.engine.local.layout import OVERHEAD, place
 from jostle.engine.local.machine import Machine
 from jostle.store.errors import InputError
 
@@ -19,7 +19,13 @@ def test_workers_share_out_the_allowed_cores_and_fit_the_memory(cpus, gigabytes)
     placements = place(SPEC, Machine(tuple(cpus), True, gigabytes * GB), GB, 1200)
     assert sorted(cpu for p in placements for cpu in p.cpus) == sorted(cpus)
     assert all(p.threads == len(p.cpus) for p in placements)
-    assert GB + sum(GB + p.memory for p in placements) < gigabytes * GB
+    assert GB + sum(OVERHEAD + p.memory for p in placements) <= gigabytes * GB / 2
+
+
+@pytest.mark.parametrize("free", [GB, 3 * GB, 16 * GB])
+def test_weights_too_large_for_half_the_memory_leave_one_worker_a_small_cache(free):
+    [placement] = place(SPEC, Machine(tuple(range(32)), True, free), 9 * GB, 1200)
+    assert 0 < placement.memory <= min(GB / 2, free / 2 - OVERHEAD)
 
 
 def test_little_memory_means_fewer_workers():

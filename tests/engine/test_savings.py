@@ -8,7 +8,6 @@ from hypothesis import strategies as st
 
 from jostle.engine.local.dealer import AHEAD, Dealer
 from jostle.engine.local.loops import LEAST_REPEATED, Loops
-from jostle.engine.local.slots import SLACK, padded
 
 
 def stop_at(tokens):
@@ -40,12 +39,6 @@ def test_a_loop_is_found_at_the_first_token_that_meets_the_rule(start, passage, 
 )
 def test_known_loops(tokens, end):
     assert stop_at(tokens) == end
-
-
-def test_padding_fits_the_slack_and_needs_no_more():
-    assert all(
-        padded(n) % 4 == 0 and 0 <= padded(n) - n < SLACK and padded(padded(n)) == padded(n) for n in range(1, 257)
-    )
 
 
 def test_a_problems_variants_go_to_one_worker_and_its_many_samples_to_all():

@@ -13,7 +13,9 @@ import anyio
 import psutil
 import pytest
 
+import tiny
 from jostle.engine.cluster.node import Node
+from jostle.engine.local import shards, weights
 from support import JOSTLE, is_gone, until
 
 QUIET = {
@@ -123,7 +125,7 @@ def test_a_node_joins_and_is_killed_and_the_replies_are_the_local_pools(jostle, 
 def test_a_node_keeps_no_copy_with_another_hash(tmp_path, monkeypatch):
     async def send(node, *chunks):
         for index, chunk in enumerate(chunks):
-            await node.receive(4 * index, chunk)
+            await node.receive(0, 4 * index, chunk)
         return await node.keep(), await node.holds(None)
 
     monkeypatch.setenv("JOSTLE_CACHE", str(tmp_path))
@@ -132,6 +134,22 @@ def test_a_node_keeps_no_copy_with_another_hash(tmp_path, monkeypatch):
     assert not list(tmp_path.iterdir())
     assert anyio.run(send, node, b"GGUF", b"good") == (True, True)
     next(tmp_path.glob("*.gguf")).write_bytes(b"GGUFrot")
+    assert not anyio.run(node.holds, None)
+
+
+def test_a_node_takes_in_every_shard_of_a_split_model(tmp_path, monkeypatch):
+    files = shards.paths(tiny.write(tmp_path / "model.gguf", shard=12))
+
+    async def send(node, files):
+        for shard, file in enumerate(files):
+            await node.receive(shard, 0, file.read_bytes())
+        return await node.keep(), await node.holds(None)
+
+    monkeypatch.setenv("JOSTLE_CACHE", str(tmp_path / "cache"))
+    node = Node(weights.sha256(files[0], print), len(files))
+    assert anyio.run(send, node, [files[0], files[2], files[1]]) == (False, False)
+    assert anyio.run(send, node, files) == (True, True)
+    max((tmp_path / "cache").glob("*.gguf")).unlink()
     assert not anyio.run(node.holds, None)
 
 

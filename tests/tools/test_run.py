@@ -11,6 +11,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+import tiny
 from support import Shell, is_gone, until, workers_of
 
 SHORT = "[models.smol]\nmax_tokens = 10\nbatch = 2\n"
@@ -150,11 +151,26 @@ def test_jobs_that_do_not_fit_are_reported_and_never_graded(jostle):
 
 @pytest.mark.usefixtures("refusing_hub")
 def test_a_bare_run_falls_back_to_smol_and_says_so(jostle):
+    jostle.write("jostle.toml", SHORT + '[models."smol1.7b"]\nrepo = "refused/too"\n')
     jostle.write("p.csv", "prompt\nHello\n")
     said = jostle("run", "custom", "--data", "p.csv").stderr
     assert "HTTP 403" in said
     assert "Piloting with smol instead, which only proves the pipeline" in said
     assert jostle.sql("SELECT model, done FROM progress") == [{"model": "smol", "done": 1}]
+
+
+@pytest.mark.usefixtures("refusing_hub")
+@pytest.mark.parametrize(("flags", "language"), [((), "en"), (("--language", "zh"), "zh")])
+def test_a_bare_run_first_falls_back_to_the_english_model_and_its_items(jostle, flags, language):
+    jostle.write(
+        "jostle.toml", f"""[models."smol1.7b"]\ngguf = '{tiny.write(jostle.folder / "a.gguf")}'\nmax_tokens = 2"""
+    )
+    said = jostle("run", "--limit", 1, *flags).stderr
+    assert "Piloting with smol1.7b instead" in said
+    assert ("on the English items" in said) == (language == "en")
+    assert jostle.sql("SELECT DISTINCT model, condition FROM results") == [
+        {"model": "smol1.7b", "condition": f"zero-shot-v1 {language} t=0"}
+    ]
 
 
 @pytest.mark.usefixtures("refusing_hub")

@@ -21,7 +21,7 @@ from jostle.store.query import select
 from jostle.store.records import Condition, Item, Request, now
 from jostle.tools import daemon, lock, night
 
-REPLY_TOKENS = (32, 160)
+REPLY_TOKENS = (100, 500)
 
 
 @dataclass(frozen=True)

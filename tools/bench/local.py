@@ -11,7 +11,8 @@ from pathlib import Path
 from jostle.engine.catalogue import BUILT_IN, LocalSpec
 from jostle.engine.local import weights
 from jostle.engine.local.chat import Chat
-from jostle.engine.local.llama import Weights
+from jostle.engine.local.kernels import build as kernels
+from jostle.engine.local.llama import Gguf
 from jostle.jobs import studies
 from jostle.jobs.study import Options
 from jostle.jobs.work import Work
@@ -29,21 +30,26 @@ _LOOPING_CAP = 512
 
 
 def bank(gguf: Path | None, count: int, slots: Sequence[int], rounds: int) -> None:
-    path, build = gguf or _shape(), partial(engine.bank, count)
+    path, build = gguf or shape(), partial(engine.bank, count)
     prompts = apart(partial(_prompts, path, build))
     others = {
         "Llama.create_completion": partial(peers.one_at_a_time, path, prompts[:BASELINE_PROMPTS]),
         "a bare llama_decode loop": partial(peers.bare_loop, path, prompts),
     }
+    try:
+        source.openvino()
+        others["OpenVINO GenAI"] = partial(peers.openvino, path, prompts)
+    except InputError as error:
+        say(f"OpenVINO is left out. {error}")
     _race("The bank", path, build, prompts, others, slots, rounds)
 
 
 def queries(gguf: Path | None, count: int, slots: Sequence[int], rounds: int) -> None:
-    path, build = gguf or _shape(), partial(engine.queries, count)
+    path, build = gguf or shape(), partial(engine.queries, count)
     _race("Equivalence classes", path, build, apart(partial(_prompts, path, build)), {}, slots, rounds)
 
 
-def _shape() -> Path:
+def shape() -> Path:
     path = weights.cache() / "qwen2.5-1.5b-shape-random-q4_k_m.gguf"
     if not path.exists():
         say("Writing a random-weight model of Qwen2.5-1.5B's shape, once. It takes 4 GB of disk and about 5 minutes.")
@@ -51,9 +57,15 @@ def _shape() -> Path:
     return path
 
 
+def built_in(name: str) -> Path:
+    spec = config.catalogue(BUILT_IN)[name]
+    assert isinstance(spec, LocalSpec)
+    return weights.locate(name, spec, say)
+
+
 def _prompts(path: Path, build: Callable[[], Work]) -> list[Prompt]:
     requests = build().requests(engine.model(LocalSpec(gguf=path)))
-    with closing(Weights(path)) as loaded:
+    with closing(Gguf(path, vocab_only=True)) as loaded:
         chat = Chat(loaded)
         return [Prompt(chat.tokens(request.messages), request.max_tokens) for request in requests]
 
@@ -80,12 +92,13 @@ def _race(
     except InputError as error:
         say(f"llama-server is left out. {error}")
         slots = ()
+    held = source.same_instructions()
     counts = sorted({min(count, len(prompts)) for count in slots})
     servers = {f"llama-server, {count} slots": partial(peers.server, path, prompts, count) for count in counts}
     found: defaultdict[str, list[Rate]] = defaultdict(list)
     for number in range(1, rounds + 1):
         for name, contender in {"jostle": partial(_ours, path, build), **servers, **others}.items():
-            found[name].append(rate := apart(contender))
+            found[name].append(rate := apart(contender, held))
             memory = f", {rate.memory / MEGABYTE:.0f} MB" if rate.memory else ""
             say(f"Round {number} of {rounds}, {name}: {rate.tokens_per_second:.1f} tokens/s{memory}")
         servers = {name: servers[name] for name in sorted(servers, key=lambda n: found[n][0].tokens_per_second)[-1:]}
@@ -96,14 +109,14 @@ def _race(
         return [spread(theirs, ".1f"), ratios(ours, theirs), f"{statistics.median(peaks):.0f}" if peaks else "-"]
 
     tokens = f"{sum(len(p.tokens) for p in prompts):,} tokens in and {sum(p.reply for p in prompts):,} out"
+    rows = {name: cells(rates) for name, rates in found.items()}
     header = ("output tokens/s", "jostle's ratio", "peak MB")
-    show(f"{title}: {path.name}, {len(prompts)} prompts, {tokens}", header, {n: cells(r) for n, r in found.items()})
+    show(f"{title}: {path.name}, {kernels.chosen()}, {len(prompts)} prompts, {tokens}", header, rows)
 
 
 def loops(gguf: Path | None, rounds: int) -> None:
     """Noise loops at once, so this needs real weights."""
-    spec = LocalSpec(gguf=gguf) if gguf else config.catalogue(BUILT_IN)["smol"]
-    assert isinstance(spec, LocalSpec)
+    spec = LocalSpec(gguf=gguf or built_in("smol"))
     work = studies.load("perturb").work(_LOOPING)
     specs = [spec.model_copy(update={"max_tokens": _LOOPING_CAP, "stop_loops": stop}) for stop in (False, True)]
     runs = [[engine.answer(each, work) for each in specs] for _ in range(rounds)]

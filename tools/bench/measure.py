@@ -15,6 +15,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
+from unittest import mock
 
 import psutil
 
@@ -80,9 +81,12 @@ def resident(pid: int) -> Iterator[list[int]]:
         over.set()
 
 
-def apart(work: Callable[[], T]) -> T:
+def apart(work: Callable[[], T], variables: Mapping[str, str] | None = None) -> T:
     """In a fresh process, so that nothing which another contender loaded is in its memory."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+    with (
+        mock.patch.dict(os.environ, variables or {}),
+        ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool,
+    ):
         return pool.submit(work).result()
 
 

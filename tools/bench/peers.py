@@ -1,6 +1,7 @@
 """The other ways to run a GGUF file on this machine. Each gets jostle's tokens, and is timed once it has loaded."""
 
 import asyncio
+import json
 import os
 import socket
 import subprocess
@@ -13,11 +14,11 @@ from pathlib import Path
 import aiohttp
 import llama_cpp
 
-from jostle.engine.local import layout, machine
-from jostle.engine.local.llama import MAX_ROWS, Context, Weights
+from jostle.engine.local import layout
+from jostle.engine.local.llama import MAX_ROWS, Context, Row
 from jostle.engine.local.slots import common
 from jostle.store.errors import JostleError
-from jostle.tools.bench import source
+from jostle.tools.bench import source, stock
 from jostle.tools.bench.measure import resident
 
 
@@ -35,10 +36,6 @@ class Rate:
     """Peak resident bytes."""
 
 
-def _cores() -> int:
-    return len(machine.inspect().cpus)
-
-
 def _context(prompts: Sequence[Prompt]) -> int:
     """Just enough, in llama.cpp's steps of 256."""
     return max(len(prompt.tokens) + prompt.reply for prompt in prompts) // 256 * 256 + 256
@@ -46,7 +43,7 @@ def _context(prompts: Sequence[Prompt]) -> int:
 
 def one_at_a_time(path: Path, prompts: Sequence[Prompt]) -> Rate:
     """`Llama.create_completion`, with the library's defaults and its own prefix cache."""
-    options = {"n_ctx": _context(prompts), "n_threads": _cores(), "n_threads_batch": _cores()}
+    options = {"n_ctx": _context(prompts), "n_threads": stock.cores(), "n_threads_batch": stock.cores()}
     with closing(llama_cpp.Llama(str(path), verbose=False, **options)) as llama:  # type: ignore[arg-type]
         llama.create_completion(prompts[0].tokens[:8], max_tokens=4)  # brings the weights into memory
         tokens, start = 0, time.perf_counter()
@@ -58,10 +55,10 @@ def one_at_a_time(path: Path, prompts: Sequence[Prompt]) -> Rate:
 
 
 def bare_loop(path: Path, prompts: Sequence[Prompt]) -> Rate:
-    """`llama_decode` at jostle's width, with its kernels and shared prefixes, and no padding, storing or grading."""
+    """`llama_decode` on llama.cpp's kernels, at jostle's width and with shared prefixes. Nothing is stored."""
     width = min(layout.WIDTH, len(prompts))
-    with closing(Weights(path)) as weights, closing(Context(weights, width, _context(prompts), _cores())) as context:
-        context.predict([(0, 0, slot) for slot in range(min(8, width))])  # brings the weights into memory
+    with closing(stock.load(path)) as model, closing(stock.context(model, width, _context(prompts))) as context:
+        context.feed([Row(0, 0, slot, True) for slot in range(min(8, width))])  # brings the weights into memory
         start = time.perf_counter()
         for first in range(0, len(prompts), width):
             _wave(context, sorted(prompts[first : first + width], key=lambda prompt: -prompt.reply))
@@ -75,22 +72,38 @@ def _wave(context: Context, prompts: Sequence[Prompt]) -> None:
             ((common(prompts[n].tokens[:-1], prompt.tokens[:-1]), n) for n in range(slot)), default=(0, 0)
         )
         if known:
-            context.copy(donor, slot)
+            context.share(donor, slot)
         context.keep(slot, known)
-        rows = [(token, position, slot) for position, token in enumerate(prompt.tokens[:-1])][known:]
+        rows = [Row(token, position, slot) for position, token in enumerate(prompt.tokens[:-1])][known:]
         for first in range(0, len(rows), MAX_ROWS):
             context.feed(rows[first : first + MAX_ROWS])
     latest = [prompt.tokens[-1] for prompt in prompts]
     for step in range(prompts[0].reply):
-        rows = [(latest[n], len(p.tokens) - 1 + step, n) for n, p in enumerate(prompts) if step < p.reply]
-        latest = context.predict(rows).argmax(axis=1).tolist()
+        rows = [Row(latest[n], len(p.tokens) - 1 + step, n, True) for n, p in enumerate(prompts) if step < p.reply]
+        latest = context.feed(rows).argmax(axis=1).tolist()
+
+
+def openvino(path: Path, prompts: Sequence[Prompt]) -> Rate:
+    """OpenVINO GenAI's continuous batching, with its defaults and its prefix cache."""
+    script = Path(__file__).with_name("openvino_race.py")
+    command = [str(source.openvino()), "-I", str(script), str(path), str(stock.cores())]
+    pipe = subprocess.PIPE
+    with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, text=True) as process:
+        try:
+            with resident(process.pid) as memory:
+                output, errors = process.communicate(json.dumps([(prompt.tokens, prompt.reply) for prompt in prompts]))
+        finally:
+            process.kill()
+    if process.returncode:
+        raise JostleError(f"OpenVINO failed:\n{errors[-2000:]}")
+    return Rate(float(output.split()[-1]), max(memory))
 
 
 def server(path: Path, prompts: Sequence[Prompt], slots: int) -> Rate:
     """llama-server with its defaults, its prompt cache among them, and always a request for each slot."""
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    options = {"-m": path, "-np": slots, "-c": slots * _context(prompts), "-t": _cores(), "--port": port}
+    options = {"-m": path, "-np": slots, "-c": slots * _context(prompts), "-t": stock.cores(), "--port": port}
     command = [str(source.server()), "--host", "127.0.0.1", "--offline", "--no-ui"]
     command += [str(word) for option in options.items() for word in option]
     environment = {name: value for name, value in os.environ.items() if not name.startswith("LLAMA_")}

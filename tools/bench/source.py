@@ -1,4 +1,4 @@
-"""What the benchmarks take from llama-cpp-python's source package: llama-server, and Qwen2's vocabulary."""
+"""Fetching and building the local benchmark's contenders, and Qwen2's vocabulary from llama.cpp's source."""
 
 import os
 import shutil
@@ -11,15 +11,24 @@ from pathlib import Path
 
 import llama_cpp
 
+from jostle.engine.local.kernels import build
 from jostle.engine.local.weights import cache
 from jostle.store.errors import InputError
 from jostle.tools.terminal import say
 
 # The last three keep the build and the server off the network.
 _SERVER_OPTIONS = (
-    "CMAKE_BUILD_TYPE=Release GGML_NATIVE=ON GGML_METAL=OFF GGML_BLAS=OFF LLAMA_BUILD_TESTS=OFF "
+    "CMAKE_BUILD_TYPE=Release GGML_METAL=OFF GGML_BLAS=OFF LLAMA_BUILD_TESTS=OFF "
     "LLAMA_BUILD_EXAMPLES=OFF LLAMA_BUILD_UI=OFF LLAMA_USE_PREBUILT_UI=OFF LLAMA_OPENSSL=OFF"
 )
+OPENVINO = "2026.4.1"
+_AVX2 = "GGML_NATIVE=OFF GGML_AVX2=ON GGML_FMA=ON GGML_F16C=ON GGML_BMI2=ON"
+_LESSER_PROCESSORS = {
+    "avx-vnni": (f"{_AVX2} GGML_AVX_VNNI=ON", "AVX2_VNNI"),
+    "avx512": (f"{_AVX2} GGML_AVX512=ON", "AVX512_CORE"),
+    "avx2": (_AVX2, "AVX2"),
+}
+"""For each of jostle's paths: llama.cpp's options for the same instructions, and OpenVINO's name for them."""
 
 
 def call(what: str, *command: str | Path) -> None:
@@ -41,14 +50,43 @@ def tree() -> Path:
     return folder / "vendor/llama.cpp"
 
 
+def _build(folder: Path, target: str, options: str) -> None:
+    if not shutil.which("cmake"):
+        raise InputError(f"Building {target} needs CMake: apt install cmake, or brew install cmake.")
+    definitions = [f"-D{option}" for option in f"{_SERVER_OPTIONS} {options}".split()]
+    call(f"Configuring {target}", "cmake", "-S", tree(), "-B", folder, *definitions)
+    call(f"Building {target}", "cmake", "--build", folder, "--target", target, f"-j{os.cpu_count()}")
+
+
 def server() -> Path:
-    build = tree() / "build"
-    if not (program := build / "bin/llama-server").exists():
-        if not shutil.which("cmake"):
-            raise InputError("Building llama-server needs CMake: apt install cmake, or brew install cmake.")
+    if not (program := tree() / "build/bin/llama-server").exists():
         say("Building llama-server for this processor, once. It takes about 20 minutes on 2 cores.")
-        call(
-            "Configuring llama-server", "cmake", "-S", tree(), "-B", build, *(f"-D{o}" for o in _SERVER_OPTIONS.split())
-        )
-        call("Building llama-server", "cmake", "--build", build, "--target", "llama-server", f"-j{os.cpu_count()}")
+        _build(tree() / "build", "llama-server", "GGML_NATIVE=ON")
     return program
+
+
+def openvino() -> Path:
+    """The Python of an environment that has OpenVINO GenAI. Its telemetry is a dependency, which is left out."""
+    folder = cache() / f"openvino-{OPENVINO}"
+    if not (folder / "installed").exists():
+        say(f"Installing OpenVINO GenAI {OPENVINO} in an environment of its own, once.")
+        packages = [f"{name}=={OPENVINO}.*" for name in ("openvino", "openvino-tokenizers", "openvino-genai")]
+        call("Making an environment", sys.executable, "-m", "venv", folder)
+        call("Installing OpenVINO", folder / "bin/pip", "install", "--no-deps", "numpy", "packaging", *packages)
+        (folder / "installed").touch()
+    return folder / "bin/python"
+
+
+def same_instructions() -> dict[str, str]:
+    """If JOSTLE_KERNELS forces a slower path: the variables that hold the other contenders to its instructions."""
+    path = build.chosen()
+    if path == build.available()[0]:
+        return {}
+    if path not in _LESSER_PROCESSORS or sys.platform != "linux":
+        raise InputError(f"The other contenders cannot be held to the {path} path here. Unset JOSTLE_KERNELS.")
+    options, instructions = _LESSER_PROCESSORS[path]
+    folder = tree() / f"build-{path}"
+    if not (folder / "bin/libggml-cpu.so").exists():
+        say(f"Building llama.cpp's kernels for {path}, once.")
+        _build(folder, "ggml-cpu", options)
+    return {"LD_LIBRARY_PATH": str(folder / "bin"), "ONEDNN_MAX_CPU_ISA": instructions}

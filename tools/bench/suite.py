@@ -10,10 +10,11 @@ from pathlib import Path
 from jostle.engine.local import machine
 from jostle.jobs.study import choices
 from jostle.store.errors import InputError
-from jostle.tools.bench import api, growth, local
+from jostle.tools.bench import api, fidelity, growth, local, step
 
 BANK_SLOTS, QUERY_SLOTS = (4, 16, 32, 64), (2, 4, 8)
 """llama.cpp's kernels favour 4 rows and multiples of 16, and fewer slots compute a shared prefix fewer times."""
+REAL_MODELS = ("smol", "smol360m", "smol1.7b")
 
 
 def run(names: Sequence[str], gguf: Path | None, prompts: int, slots: Sequence[int], jobs: int, rounds: int) -> None:
@@ -23,6 +24,8 @@ def run(names: Sequence[str], gguf: Path | None, prompts: int, slots: Sequence[i
         "throughput": api.throughput,
         "limits": api.limits,
         "local": lambda rounds: local.bank(gguf, prompts, slots or BANK_SLOTS, rounds),
+        "step": lambda rounds: step.run(gguf or local.shape(), rounds),
+        "fidelity": lambda _: fidelity.run([gguf] if gguf else [local.built_in(name) for name in REAL_MODELS]),
         "ecp": lambda rounds: local.queries(gguf, prompts, slots or QUERY_SLOTS, rounds),
         "loops": lambda rounds: local.loops(gguf, rounds),
         "growth": lambda rounds: growth.jobs(jobs, rounds),

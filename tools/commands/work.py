@@ -190,7 +190,8 @@ def templatize(
 @app.command()
 def bench(
     names: Annotated[
-        list[str] | None, Argument(help="start, api, throughput, limits, local, ecp, loops or growth.  [default: all]")
+        list[str] | None,
+        Argument(help="start, api, throughput, limits, local, step, fidelity, ecp, loops or growth.  [default: all]"),
     ] = None,
     rounds: Annotated[int, Option(min=1, help="The contenders alternate, and the medians are reported.")] = 3,
     prompts: Annotated[int, Option(min=1, help="For local and ecp: how many prompts.")] = 64,

@@ -1,0 +1,90 @@
+"""One step of the local engine on each path, against the processor's peak, and beside another busy process."""
+
+import contextlib
+import statistics
+import subprocess
+import sys
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+import gguf
+
+from jostle.engine.local import shards
+from jostle.engine.local.kernels import build
+from jostle.engine.local.llama import MAX_ROWS, Context, Row, Weights
+from jostle.engine.local.probe import probe
+from jostle.tools.bench import stock
+from jostle.tools.bench.measure import ratios, show, spread
+from jostle.tools.terminal import say
+
+WIDTH, DEPTH = 64, 288
+_SECONDS = 2.0
+"""For which each figure of a round is measured."""
+
+
+def run(path: Path, rounds: int) -> None:
+    """Attention's arithmetic is in the time of a step but not in its work, so the share of the peak is a floor."""
+    work = _multiply_adds(path)
+    rows = {}
+    for name in build.available()[:-1] or build.available():
+        say(f"Filling {WIDTH} sequences of {DEPTH} tokens on the {name} path.")
+        with contextlib.closing(Weights(path, stock.cores(), library=build.library(name, say))) as weights:
+            found = _measure(weights, rounds)
+        rows[name] = [
+            *(spread(found[figure], ".0f") for figure in ("prompt", "wide", "narrow", "single")),
+            spread([rate / 1e9 for rate in found["peak"]], ".0f"),
+            ratios([work * rate for rate in found["wide"]], found["peak"]),
+            ratios(found["beside"], found["wide"]),
+        ]
+    header = ("prompt", f"{WIDTH} wide", "8 wide", "1 wide", "peak, G/s", "share of peak", "kept when busy")
+    show(f"Rows a second at a depth of {DEPTH}: {path.name}", header, rows)
+
+
+def _multiply_adds(path: Path) -> int:
+    """For one row, in the matrix products."""
+    tensors = [tensor for shard in shards.paths(path) for tensor in gguf.GGUFReader(shard).tensors]
+    sizes = {tensor.name: int(tensor.n_elements) for tensor in tensors if len(tensor.shape) > 1}
+    if "output.weight" in sizes:
+        del sizes["token_embd.weight"]  # otherwise it is the output matrix too
+    return sum(sizes.values())
+
+
+def _measure(weights: Weights, rounds: int) -> dict[str, list[float]]:
+    probe(weights)
+    found = defaultdict(list)
+    with contextlib.closing(Context(weights, WIDTH, WIDTH * (DEPTH + 1) + MAX_ROWS)) as context:
+        # The sequences grow together, so their cells are as scattered as those of real replies.
+        tokens = [Row(40 + slot + position, position, slot) for position in range(DEPTH) for slot in range(WIDTH)]
+        for first in range(0, len(tokens), MAX_ROWS):
+            context.feed(tokens[first : first + MAX_ROWS])
+        step = [Row(40, DEPTH, slot, wants_logits=True) for slot in range(WIDTH)]
+        prompt = [Row(40 + n, DEPTH + n, 0) for n in range(MAX_ROWS)]
+        for _ in range(rounds):
+            found["peak"].append(max(weights.device.peak_rate() for _ in range(5)))
+            for figure, rows in {"wide": step, "narrow": step[:8], "single": step[:1], "prompt": prompt}.items():
+                found[figure].append(_rows_per_second(context, rows))
+            with _busy_process():
+                found["beside"].append(_rows_per_second(context, step))
+    return found
+
+
+def _rows_per_second(context: Context, rows: list[Row]) -> float:
+    seconds: list[float] = []
+    while sum(seconds) < _SECONDS:
+        start = time.perf_counter()
+        context.feed(rows)
+        seconds.append(time.perf_counter() - start)
+        for slot in {row.slot for row in rows}:
+            context.keep(slot, DEPTH)
+    return len(rows) / statistics.mean(seconds)
+
+
+@contextlib.contextmanager
+def _busy_process() -> Iterator[None]:
+    with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as process:
+        try:
+            yield
+        finally:
+            process.kill()
