@@ -23,8 +23,8 @@ from jostle.tools.bench.measure import MEGABYTE, apart, ratios, resident, show, 
 from jostle.tools.bench.peers import Prompt, Rate
 from jostle.tools.terminal import say
 
-BASELINE_PROMPTS = 8
-"""One problem's variants. The baseline takes prompts one at a time, so its rate does not depend on how many."""
+BASELINE_PROMPTS = 3
+"""The baseline takes prompts one at a time, so its rate hardly depends on how many."""
 _LOOPING = Options(limit=4)
 _LOOPING_CAP = 512
 

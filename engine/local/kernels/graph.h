@@ -39,6 +39,8 @@ public:
             if (!(node->flags & GGML_TENSOR_FLAG_COMPUTE) || ggml_is_empty(node) || run(node)) continue;
             if (!is_exact(node)) model.foreign.insert(ggml_op_desc(node));
             leave_to_ggml(node);
+            // A few rows of the embedding table would otherwise keep all of it in memory.
+            if (node->op == GGML_OP_GET_ROWS) release_if_mapped(node->src[0]);
         }
     }
 

@@ -11,6 +11,7 @@
 #include <system_error>
 #include <unordered_map>
 
+#include "ggml-backend.h"
 #include "product.h"
 #include "rows.h"
 #include "tensor.h"
@@ -27,6 +28,13 @@ inline void prefer_huge_pages([[maybe_unused]] void *start, [[maybe_unused]] siz
 inline void release_mapped(const void *start, size_t size) {
     const size_t into_page = reinterpret_cast<uintptr_t>(start) % sysconf(_SC_PAGESIZE);
     madvise(const_cast<char *>(static_cast<const char *>(start)) - into_page, size + into_page, MADV_DONTNEED);
+}
+
+// The check matters: memory that is no mapped file would be lost.
+inline void release_if_mapped(const Tensor *tensor) {
+    if (tensor->buffer && std::strcmp(ggml_backend_buffer_name(tensor->buffer), "CPU_Mapped") == 0) {
+        release_mapped(tensor->data, ggml_nbytes(tensor));
+    }
 }
 
 // ggml's own routines give the same floats on every build, since each product in them that is added to is exact.
@@ -51,7 +59,6 @@ public:
         for (auto &[name, mapping] : mappings) munmap(mapping.start, mapping.size);
     }
 
-    // `weights` must lie in the model's mapped file.
     const char *of(Threads &threads, const Tensor *weights) {
         auto found = mappings.find(weights->name);
         if (found == mappings.end()) found = mappings.emplace(weights->name, open(threads, weights)).first;
@@ -87,7 +94,7 @@ private:
         struct stat status;
         if (stat(path.c_str(), &status) != 0 || size_t(status.st_size) != size) {
             write(threads, weights, path);
-            release_mapped(weights->data, ggml_nbytes(weights));
+            release_if_mapped(weights);
         }
         const File file(path, O_RDONLY);
         void *start = mmap(nullptr, size, PROT_READ, MAP_SHARED, file.descriptor, 0);
