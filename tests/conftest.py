@@ -1,6 +1,9 @@
 import contextlib
+import hashlib
 import os
 import shutil
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 import tenacity
@@ -89,6 +92,40 @@ def jostle(tmp_path):
         process.kill()
         if process.returncode is None:
             process.communicate()
+
+
+@pytest.fixture
+def hub(jostle):
+    """Serves the files in a folder as every repository's, and refuses any other."""
+    folder = jostle.folder / "served"
+    folder.mkdir()
+
+    class Serve(BaseHTTPRequestHandler):
+        def do_HEAD(self):
+            file = folder / self.path.rpartition("/")[2]
+            if not file.is_file():
+                return self.send_error(403)
+            data = file.read_bytes()
+            self.send_response(200)
+            self.send_header("X-Repo-Commit", "0" * 40)
+            self.send_header("ETag", hashlib.sha256(data).hexdigest())
+            self.send_header("Content-Length", str(len(data)))
+            self.end_headers()
+            if self.command == "GET":
+                self.wfile.write(data)
+
+        do_GET = do_HEAD
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Serve) as server:
+        threading.Thread(target=server.serve_forever).start()
+        del jostle.env["HF_HUB_OFFLINE"]
+        jostle.env |= {"HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}", "HF_HOME": str(jostle.folder / "hub")}
+        jostle.env.pop("HF_HUB_CACHE", None)
+        yield folder
+        server.shutdown()
 
 
 @pytest.fixture(autouse=True)

@@ -17,6 +17,7 @@ import pytest
 from jostle.engine import scheduler
 from jostle.engine.backend import Model
 from jostle.engine.budget import Budget
+from jostle.engine.local.kernels import build
 from jostle.jobs.grading.grader import GRADER
 from jostle.jobs.work import Work
 from jostle.store.errors import InputError
@@ -35,6 +36,14 @@ def shared(path):
     if not file.exists():
         pytest.skip(f"../shared/{path} is absent")
     return file
+
+
+def new_cache(folder):
+    """An empty cache, but for the compiled kernels."""
+    library = build.library(build.chosen())
+    folder.mkdir()
+    (folder / library.name).symlink_to(library)
+    return folder
 
 
 def completion(text, finish_reason="stop"):

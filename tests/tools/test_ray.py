@@ -16,7 +16,7 @@ import pytest
 import tiny
 from jostle.engine.cluster.node import Node
 from jostle.engine.local import shards, weights
-from support import JOSTLE, is_gone, until
+from support import JOSTLE, is_gone, new_cache, until
 
 QUIET = {
     "RAY_USAGE_STATS_ENABLED": "0",
@@ -73,7 +73,7 @@ def start_node(jostle, isolated):
     jostle.env |= QUIET | {"RAY_AUTH_TOKEN": secrets.token_hex(32)}
 
     def start(*flags):
-        cache = jostle.folder / f"cache-{len(started)}"
+        cache = new_cache(jostle.folder / f"cache-{len(started)}")
         options = ["--block", "--num-cpus=1", "--object-store-memory=200000000", "--disable-usage-stats", *flags]
         options.append(f"--node-ip-address=127.0.0.{2 + len(started)}")
         with (jostle.folder / f"node-{len(started)}.log").open("wb") as log:

@@ -5,9 +5,7 @@ import os
 import pty
 import signal
 import subprocess
-import threading
 from contextlib import suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
@@ -31,24 +29,6 @@ def finished(smol, tmp_path_factory):
     shell = Shell(tmp_path_factory.mktemp("finished"))
     shell.write("jostle.toml", SHORT.replace("batch = 2", ""))
     return shell, shell(*RUN)
-
-
-@pytest.fixture
-def refusing_hub(jostle):
-    class Refuse(BaseHTTPRequestHandler):
-        def do_HEAD(self):
-            self.send_error(403)
-
-        def log_message(self, *_):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Refuse) as server:
-        threading.Thread(target=server.serve_forever).start()
-        del jostle.env["HF_HUB_OFFLINE"]
-        jostle.env |= {"HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}", "HF_HOME": str(jostle.folder / "hub")}
-        jostle.env.pop("HF_HUB_CACHE", None)
-        yield
-        server.shutdown()
 
 
 def test_a_run_ends_with_the_table_and_a_second_generates_nothing(finished):
@@ -149,7 +129,7 @@ def test_jobs_that_do_not_fit_are_reported_and_never_graded(jostle):
     assert "do not fit the context of 64" in " ".join(jostle("status").stdout.split())
 
 
-@pytest.mark.usefixtures("refusing_hub")
+@pytest.mark.usefixtures("hub")
 def test_a_bare_run_falls_back_to_smol_and_says_so(jostle):
     jostle.write("jostle.toml", SHORT + '[models."smol1.7b"]\nrepo = "refused/too"\n')
     jostle.write("p.csv", "prompt\nHello\n")
@@ -159,7 +139,7 @@ def test_a_bare_run_falls_back_to_smol_and_says_so(jostle):
     assert jostle.sql("SELECT model, done FROM progress") == [{"model": "smol", "done": 1}]
 
 
-@pytest.mark.usefixtures("refusing_hub")
+@pytest.mark.usefixtures("hub")
 @pytest.mark.parametrize(("flags", "language"), [((), "en"), (("--language", "zh"), "zh")])
 def test_a_bare_run_first_falls_back_to_the_english_model_and_its_items(jostle, flags, language):
     jostle.write(
@@ -173,7 +153,7 @@ def test_a_bare_run_first_falls_back_to_the_english_model_and_its_items(jostle, 
     ]
 
 
-@pytest.mark.usefixtures("refusing_hub")
+@pytest.mark.usefixtures("hub")
 def test_a_named_model_is_never_replaced(jostle):
     message = jostle("run", "--model", "qwen1.5b", "--limit", 1, status=2).stderr.splitlines()[-1]
     for part in ("qwen2.5-1.5b-instruct-q4_k_m.gguf", "HF_ENDPOINT", "MODEL=/path/to/model.gguf"):

@@ -2,15 +2,13 @@
 
 import hashlib
 import json
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
 import pytest
 
 import tiny
 from jostle.engine.local import shards, weights
-from jostle.engine.local.kernels import build
+from support import new_cache
 
 RUN = ("run", "custom", "--data", "prompts.jsonl", "--model")
 REPLIES = "SELECT question, output, served FROM results ORDER BY question"
@@ -24,10 +22,7 @@ def jostle(jostle):
 
 @pytest.fixture
 def own_cache(jostle):
-    """An empty cache, but for the compiled kernels."""
-    folder, library = jostle.folder / "cache", build.library(build.chosen())
-    folder.mkdir()
-    (folder / library.name).symlink_to(library)
+    folder = new_cache(jostle.folder / "cache")
     jostle.env["JOSTLE_CACHE"] = str(folder)
     return folder
 
@@ -95,40 +90,6 @@ def test_any_shard_or_a_link_to_one_names_the_whole_model(tmp_path):
         (tmp_path / "links" / name).symlink_to(files[0])
         assert shards.paths(tmp_path / "links" / name) == files
     assert shards.paths(files[2]) == files
-
-
-@pytest.fixture
-def hub(jostle):
-    """Serves the files in a folder as one repository's."""
-    folder = jostle.folder / "served"
-    folder.mkdir()
-
-    class Serve(BaseHTTPRequestHandler):
-        def do_HEAD(self):
-            file = folder / self.path.rpartition("/")[2]
-            if not file.is_file():
-                return self.send_error(404)
-            data = file.read_bytes()
-            self.send_response(200)
-            self.send_header("X-Repo-Commit", "0" * 40)
-            self.send_header("ETag", hashlib.sha256(data).hexdigest())
-            self.send_header("Content-Length", str(len(data)))
-            self.end_headers()
-            if self.command == "GET":
-                self.wfile.write(data)
-
-        do_GET = do_HEAD
-
-        def log_message(self, *_):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Serve) as server:
-        threading.Thread(target=server.serve_forever).start()
-        del jostle.env["HF_HUB_OFFLINE"]
-        jostle.env |= {"HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}", "HF_HOME": str(jostle.folder / "hub")}
-        jostle.env.pop("HF_HUB_CACHE", None)
-        yield folder
-        server.shutdown()
 
 
 def test_a_split_model_is_downloaded_whole_and_runs_by_its_path_in_the_hubs_cache(jostle, hub):

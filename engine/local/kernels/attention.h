@@ -78,8 +78,9 @@ INLINE void score_cells(const Attention &attention, const Query &query, int head
     for (; h + PAIR <= attention.group; h += PAIR) {
         score_tile<PAIR>(attention, query, first_query + h, keys, scores + h * stride + first, stride);
     }
-    if (h < attention.group)
+    if (h < attention.group) {
         score_tile<1>(attention, query, first_query + h, keys, scores + h * stride + first, stride);
+    }
 }
 
 // Adds `count` weighted values to HEADS x VECTORS vectors of the result.
