@@ -2,22 +2,30 @@
 
 import ctypes
 import json
+import math
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import gguf
 import llama_cpp
 import numpy as np
-from gguf.utility import SafetensorsLocal
+from gguf.utility import LocalTensor, SafetensorsLocal
 from numpy.typing import NDArray
 
 
-def write_quantised(writer: gguf.GGUFWriter, target: Path) -> None:
+def write_quantised(writer: gguf.GGUFWriter, target: Path, tensors: Iterable[NDArray[Any]] | None = None) -> None:
+    """If the writer has only descriptions of its tensors, `tensors` gives them one at a time, which saves memory."""
     unquantised = target.with_suffix(".f16")
     writer.write_header_to_file(unquantised)
     writer.write_kv_data_to_file()
-    writer.write_tensors_to_file()
+    if tensors is None:
+        writer.write_tensors_to_file()
+    else:
+        writer.write_ti_data_to_file()
+        for tensor in tensors:
+            writer.write_tensor_data(tensor)
     writer.close()
     options = llama_cpp.llama_model_quantize_default_params()
     options.ftype = llama_cpp.LLAMA_FTYPE_MOSTLY_Q4_K_M
@@ -62,17 +70,23 @@ def convert(source: Path, target: Path) -> None:
     writer.add_layer_norm_rms_eps(config["rms_norm_eps"])
     _add_tokenizer(writer, source.parent)
 
+    def stored_type(tensor: LocalTensor) -> np.dtype[Any]:
+        return np.dtype(np.float32 if len(tensor.shape) == 1 else np.float16)
+
+    def read(name: str, tensor: LocalTensor) -> NDArray[Any]:
+        # A bfloat16 is the upper half of a float32.
+        halves = tensor.mmap_bytes().view(np.uint16).astype(np.uint32)
+        weights = (halves << 16).view(np.float32).reshape(tensor.shape)
+        if name.endswith(("q_proj.weight", "k_proj.weight")):
+            weights = _interleave(weights, heads if "q_proj" in name else kv_heads)
+        return np.asarray(weights, stored_type(tensor))
+
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
     with SafetensorsLocal(source) as tensors:
         for name, tensor in tensors.items():
-            # A bfloat16 is the upper half of a float32.
-            halves = tensor.mmap_bytes().view(np.uint16).astype(np.uint32)
-            weights = (halves << 16).view(np.float32).reshape(tensor.shape)
-            if name.endswith(("q_proj.weight", "k_proj.weight")):
-                weights = _interleave(weights, heads if "q_proj" in name else kv_heads)
-            renamed = names.get_name(name, try_suffixes=(".weight",)) or name
-            writer.add_tensor(renamed, weights if weights.ndim == 1 else weights.astype(np.float16))
-    write_quantised(writer, target)
+            renamed, kind = names.get_name(name, try_suffixes=(".weight",)) or name, stored_type(tensor)
+            writer.add_tensor_info(renamed, tensor.shape, kind, math.prod(tensor.shape) * kind.itemsize)
+        write_quantised(writer, target, (read(name, tensor) for name, tensor in tensors.items()))
 
 
 if __name__ == "__main__":

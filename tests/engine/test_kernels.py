@@ -94,9 +94,10 @@ def test_logits_are_close_to_those_of_llama_cpp_in_float32(tmp_path, architectur
         assert np.median(errors) < 0.05  # the median, since rounding may give a token to another expert
 
 
-def test_real_weights_are_as_close_to_float32_as_with_llama_cpps_kernels(smol):
+def test_real_weights_are_about_as_close_to_float32_as_with_llama_cpps_kernels(smol):
+    """On so few positions llama.cpp's figure varies with the processor. `jostle bench fidelity` takes more."""
     ours, theirs = fidelity.divergences(smol, problems=4, reply_tokens=64)
-    assert 0 < ours.mean() < 1.2 * theirs.mean()
+    assert 0 < ours.mean() < 1.5 * theirs.mean()
 
 
 @pytest.mark.parametrize("architecture", BATCHED)

@@ -21,7 +21,7 @@ from jostle.store.query import select
 from jostle.store.records import Condition, Item, Request, now
 from jostle.tools import daemon, lock, night
 
-REPLY_TOKENS = (100, 500)
+BANK_REPLY_TOKENS, QUERY_REPLY_TOKENS = (100, 500), (32, 160)
 
 
 @dataclass(frozen=True)
@@ -36,11 +36,14 @@ class Answered:
         return sum(row["completion_tokens"] for row in self.rows)
 
 
+@dataclass(frozen=True)
 class _FixedLengths(Work):
     """Random weights do not stop by themselves, so a seeded cap is each reply's length."""
 
+    reply_tokens: tuple[int, int] = BANK_REPLY_TOKENS
+
     def request(self, model: Model, condition: Condition, item: Item, sample: int) -> Request:
-        length = Random(item.question).randint(*REPLY_TOKENS)
+        length = Random(item.question).randint(*self.reply_tokens)
         return replace(super().request(model, condition, item, sample), max_tokens=length)
 
 
@@ -54,7 +57,8 @@ def queries(prompts: int) -> Work:
     """Ten prompts of one query each about each of the first graphs of the default sweep."""
     work = studies.load("ecp").work(Options(limit=prompts // Options.k + 1, ablation="single"))
     single = [item for item in work.items if item.kind == "single"]
-    return _FixedLengths(work.setting, [replace(work.parts[0], items=single[:prompts])], work.grader)
+    parts = [replace(work.parts[0], items=single[:prompts])]
+    return _FixedLengths(work.setting, parts, work.grader, reply_tokens=QUERY_REPLY_TOKENS)
 
 
 def model(spec: LocalSpec) -> Model:

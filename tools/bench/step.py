@@ -1,4 +1,4 @@
-"""One step of the local engine on each path, against the processor's peak, and beside another busy process."""
+"""One step of the local engine against the processor's peak, and beside another busy process."""
 
 import contextlib
 import statistics
@@ -26,20 +26,21 @@ _SECONDS = 2.0
 
 def run(path: Path, rounds: int) -> None:
     """Attention's arithmetic is in the time of a step but not in its work, so the share of the peak is a floor."""
+    say(f"Filling {WIDTH} sequences of {DEPTH} tokens.")
+    with contextlib.closing(Weights(path, stock.cores(), library=build.library(build.chosen(), say))) as weights:
+        found = _measure(weights, rounds)
     work = _multiply_adds(path)
-    rows = {}
-    for name in build.available()[:-1] or build.available():
-        say(f"Filling {WIDTH} sequences of {DEPTH} tokens on the {name} path.")
-        with contextlib.closing(Weights(path, stock.cores(), library=build.library(name, say))) as weights:
-            found = _measure(weights, rounds)
-        rows[name] = [
-            *(spread(found[figure], ".0f") for figure in ("prompt", "wide", "narrow", "single")),
-            spread([rate / 1e9 for rate in found["peak"]], ".0f"),
-            ratios([work * rate for rate in found["wide"]], found["peak"]),
-            ratios(found["beside"], found["wide"]),
-        ]
-    header = ("prompt", f"{WIDTH} wide", "8 wide", "1 wide", "peak, G/s", "share of peak", "kept when busy")
-    show(f"Rows a second at a depth of {DEPTH}: {path.name}", header, rows)
+    figures = {
+        f"rows/s, a prompt of {MAX_ROWS}": spread(found["prompt"], ".0f"),
+        f"rows/s, {WIDTH} wide": spread(found["wide"], ".0f"),
+        "rows/s, 8 wide": spread(found["narrow"], ".0f"),
+        "rows/s, 1 wide": spread(found["single"], ".0f"),
+        "peak, billions of multiply-adds/s": spread([rate / 1e9 for rate in found["peak"]], ".0f"),
+        f"share of the peak, {WIDTH} wide": ratios([work * rate for rate in found["wide"]], found["peak"]),
+        "share kept beside a busy process": ratios(found["beside"], found["wide"]),
+    }
+    title = f"A step at a depth of {DEPTH}: {path.name}"
+    show(title, (build.chosen(),), {name: [figure] for name, figure in figures.items()})
 
 
 def _multiply_adds(path: Path) -> int:
