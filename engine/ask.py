@@ -31,7 +31,7 @@ class Asker:
             self._in_flight.pop(request.key).set()
 
     async def _call(self, request: Request, problem: str) -> Completion:
-        if self._versions.newcomer:
+        if self._versions.pending_version:
             raise self._versions.objection()
         completion = await self._backend.complete(request, problem)
         if self._versions.observe(self._store, completion.served, may_join=self._may_join):

@@ -9,8 +9,8 @@ from jostle.engine.budget import Budget
 from jostle.store.records import Completion, Request
 from jostle.store.store import Store
 
-Say = Callable[[str], None]
-"""Tells the user something."""
+USUAL_REPLY_TOKENS = 250
+"""Estimates assume replies of this length until the model has given some."""
 
 
 class JobFailed(Exception):

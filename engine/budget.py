@@ -12,7 +12,6 @@ import anyio
 from jostle.engine.wakeup import Wakeup
 from jostle.store import ledger
 from jostle.store.ledger import yuan
-from jostle.store.records import now
 from jostle.store.store import Store
 
 OPEN_SHARE = Decimal("0.1")
@@ -78,8 +77,7 @@ class Budget:
 
     async def commit(self, hold: Hold, key: str) -> None:
         """Writes the attempt to the ledger. A free one need not wait for the disk."""
-        hold.number = next(self._store.attempts)
-        self._store.writer.stage({"raw_attempts": (self._store.run, hold.number, hold.model, key, now(), hold.amount)})
+        hold.number = ledger.add_attempt(self._store, hold.model, key, hold.amount)
         if hold.amount:
             await self._store.writer.flush()
 
@@ -93,6 +91,6 @@ class Budget:
         self._held[hold.model] -= hold.amount
         self.spent += charged
         if hold.number is not None:
-            self._store.writer.stage({"raw_settlements": (self._store.run, hold.number, charged, cost is None, error)})
+            ledger.add_settlement(self._store, hold.number, charged, error, estimated=cost is None)
         self._changed.notify()
         return charged

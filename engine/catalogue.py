@@ -1,6 +1,7 @@
 """How a model is described, in the built-in catalogue and in the user's configuration."""
 
 import datetime
+import tomllib
 from decimal import ROUND_CEILING, Decimal
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -10,17 +11,19 @@ import orjson
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, field_validator, model_validator
 
 BUILT_IN = Path(__file__).with_name("catalogue.toml")
+DIALECTS = tomllib.loads((Path(__file__).parent / "api/dialects.toml").read_text("utf-8"))
+"""Each provider's table, by the name that `provider` takes."""
 
 _Rate = Annotated[Decimal, Field(ge=0, le=10**6)]
 _PRECISION = Decimal("1e-12")  # of the ledger
 _OURS = {"model", "messages", "n", "stream", "max_tokens", "max_completion_tokens", "thinking_budget"}
 
 
-class _Table(BaseModel):
+class _Entry(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
 
-class Published(_Table):
+class Published(_Entry):
     score: float = Field(gt=1, le=100)
     """In percent."""
     source: str = Field(min_length=1)
@@ -28,7 +31,7 @@ class Published(_Table):
     """On how the published model or method differs."""
 
 
-class _Spec(_Table):
+class _Spec(_Entry):
     max_tokens: int = Field(default=1024, ge=1, le=10**6)
     note: str | None = None
     """Said at the end of each run."""
@@ -62,7 +65,7 @@ class LocalSpec(_Spec):
         return self
 
 
-class Price(_Table):
+class Price(_Entry):
     """CNY per million tokens."""
 
     input: _Rate
@@ -87,7 +90,7 @@ class Price(_Table):
 
 
 class ApiSpec(_Spec):
-    provider: Literal["openai", "deepseek", "zhipu", "dashscope"] = "openai"
+    provider: str = "openai"
     url: str
     model: str = Field(min_length=1)
     api_key_env: str | None = None
@@ -108,6 +111,13 @@ class ApiSpec(_Spec):
     patience: PositiveFloat = 1800
     """Seconds for which an outage is waited out."""
     allow_cut_off: bool = False
+
+    @field_validator("provider")
+    @classmethod
+    def _has_a_dialect(cls, provider: str) -> str:
+        if provider not in DIALECTS:
+            raise ValueError(f"must be one of {', '.join(DIALECTS)}")
+        return provider
 
     @field_validator("url")
     @classmethod

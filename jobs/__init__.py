@@ -1,1 +1,1 @@
-"""The studies, grading, and readers of users' files. Knows no socket and no table."""
+"""The studies, and the libraries that they are built from. Knows no socket and no table."""

@@ -2,47 +2,24 @@
 
 import json
 import re
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from typing import Any, TypeVar
 
 ROUNDS = 3
 
 Agent = Callable[[str, int], Awaitable[str]]
 """A prompt and a round, to a reply. The round is the sample index, so that a second try is a new call."""
 T = TypeVar("T")
-Task = Callable[[Agent], Awaitable[dict[str, Any]]]
-
-
-class Author(Protocol):
-    """The model behind `--agent-model`."""
-
-    @property
-    def name(self) -> str: ...
-
-    @property
-    def identity(self) -> Mapping[str, object]:
-        """Everything about it that can change what it writes."""
-
-    @property
-    def is_plan(self) -> bool:
-        """It may spend nothing, and so writes nothing new."""
-
-    def write(self, topic: str, tasks: Mapping[str, Task], calls: int) -> Mapping[str, dict[str, Any]]:
-        """Each task's result, by its subject. A result is frozen once it exists, and its task never runs again.
-
-        A task that has none, because a call failed or this is only a plan, is left out. `calls` is the least that
-        one takes.
-        """
 
 
 class SentBack(Exception):
     """The reason goes into the next round's prompt."""
 
 
-def prompt(name: str, **fields: object) -> str:
+def prompt(file: Path, **fields: object) -> str:
     """Fills `{field}` in one pass, so that braces in a problem stay text."""
-    text = (Path(__file__).with_name("prompts") / f"{name}.txt").read_text("utf-8").strip()
+    text = file.read_text("utf-8").strip()
     return re.sub(r"\{(\w+)\}", lambda match: str(fields[match[1]]), text).strip()
 
 

@@ -1,91 +1,115 @@
-"""What every study offers, and the order in which its problems are asked."""
+"""The contract between a study and the run that asks it. docs/architecture.md shows a whole study."""
 
-import math
-from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import dataclass, fields
-from pathlib import Path
+from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
+from pydantic import BaseModel
+
+from jostle.engine import scheduler, versions
+from jostle.engine.backend import Model
+from jostle.engine.scheduler import Grader, Lane
 from jostle.jobs import prompting
-from jostle.jobs.agents import Author
-from jostle.jobs.work import Work
-from jostle.store.errors import InputError
-from jostle.store.records import Item, Part, digest
+from jostle.jobs.agents import Agent
+from jostle.jobs.options import Options
+from jostle.store.database import Connection, Database
+from jostle.store.plans import Plan
+from jostle.store.records import Condition, Item, Part, Request, Setting, digest
+from jostle.store.store import Store
 
-_RANGES = {
-    "seed": (0, 2**63 - 1),
-    "limit": (1, math.inf),
-    "temperature": (0, 2),
-    "samples": (1, 1000),
-    "draws": (1, 100),
-    "graphs": (1, 10_000),
-    "k": (1, 100),
-}
+Terms = Mapping[str, BaseModel]
+"""The studies' own tables of the configuration file, by name."""
+Written = dict[str, Any]
+"""What an agent wrote about one subject. It is stored as JSON."""
 
 
 @dataclass(frozen=True)
-class Options:
-    """Each is named after its flag."""
+class Work:
+    """What a run asks of every model."""
 
-    data: Path | None = None
-    seed: int = 0
-    limit: int | None = None
-    """Counts problems."""
-    language: str | None = None
-    prompt: Path | None = None
-    temperature: float = 0.0
-    samples: int = 1
-    draws: int = 2
-    level: str | None = None
-    condition: str | None = None
-    agent_model: Author | None = None
-    n: str | None = None
-    p: str | None = None
-    graphs: int = 10
-    k: int = 10
-    pairs: str = "uniform"
-    ablation: str | None = None
+    setting: Setting
+    parts: list[Part]
+    grader: Grader
+    tables: Sequence[str] = ("paired",)
+    """The tables that the run prints when it ends."""
+    notices: Sequence[str] = ()
+    """What the user is told before it starts."""
+    forecast: Callable[[Database, str, Terms], str] | None = None
+    """For `jostle plan`: says what this work will be able to show about the named model."""
 
-    def __post_init__(self) -> None:
-        for name, (low, high) in _RANGES.items():
-            value, is_whole = getattr(self, name), name != "temperature"
-            is_number = isinstance(value, int if is_whole else (int, float)) and not isinstance(value, bool)
-            if not (is_number and low <= value <= high) and (name, value) != ("limit", None):
-                raise InputError(f"--{name} must be a {'whole ' * is_whole}number from {low} to {high}.")
-        for name, known in {"language": (None, "zh", "en"), "pairs": ("uniform", "depth")}.items():
-            if getattr(self, name) not in known:
-                raise InputError(f"--{name} takes {' or '.join(filter(None, known))}.")
+    @property
+    def items(self) -> list[Item]:
+        """Lists each item once, though several parts may ask it."""
+        distinct = {(item.problem, item.variant, item.language): item for part in self.parts for item in part.items}
+        return list(distinct.values())
 
-    def part(self, items: Sequence[Item], style: str = prompting.DEFAULT) -> Part:
-        """The items, which are of one language, asked as the user chose."""
-        temperature = abs(float(self.temperature))  # -0 is 0
-        return Part(prompting.condition(items[0].language, temperature, self.prompt, style), items, self.samples)
+    def request(self, model: Model, condition: Condition, item: Item, sample: int) -> Request:
+        return prompting.request(model, condition, self.setting.seed, item, sample)
 
+    def requests(self, model: Model) -> Iterator[Request]:
+        for part in self.parts:
+            for item in part.items:
+                for sample in range(part.samples):
+                    yield self.request(model, part.condition, item, sample)
 
-ASKING = ("prompt", "temperature", "samples")
+    async def lane(self, store: Store, model: Model, choice: versions.Choice | None = None) -> Lane:
+        """Stores one model's jobs, and returns those that are left."""
+        model, known_versions, label = await versions.enrol(store, model, choice)
+        plan = Plan(self.setting, label, self.parts, partial(self.request, model))
+        return await scheduler.open_lane(store, model, known_versions, plan)
 
 
 @dataclass(frozen=True)
-class Study:
+class Author:
+    """The model that writes for a study."""
+
     name: str
-    build: Callable[[Options], Work]
-    takes: Sequence[str]
-    """The options that it uses, beside the seed and the limit."""
-
-    def work(self, options: Options) -> Work:
-        for field in fields(options):
-            if field.name not in (*self.takes, "seed", "limit") and getattr(options, field.name) != field.default:
-                raise InputError(f"--{field.name.replace('_', '-')} does not apply to the study {self.name}.")
-        return self.build(options)
+    identity: Mapping[str, object]
+    """Everything about it that can change what it writes."""
 
 
-def shuffled(problems: Iterable[str], options: Options) -> list[str]:
-    """The first `limit` of one seeded order. Adding a problem does not reorder the others."""
-    return sorted(problems, key=lambda problem: digest(options.seed, problem))[: options.limit]
+@dataclass(frozen=True)
+class Assignment:
+    write: Callable[[Agent], Awaitable[Written]]
+    placeholder: Written
+    """Stands in for the result in `jostle plan`, which may spend nothing."""
 
 
-def choices(flag: str, text: str, known: Collection[str]) -> list[str]:
-    """Names with commas between, or `all`. They come back in the order of `known`."""
-    wanted = {word.strip() for word in text.split(",")}
-    if strange := wanted - {*known, "all"}:
-        raise InputError(f"{flag} takes all, or some of {', '.join(known)}; not {min(strange)!r}.")
-    return [name for name in known if wanted & {name, "all"}]
+@dataclass(frozen=True)
+class Commission:
+    """Text that a model must write before a study's items exist. Once a subject is written, it is frozen."""
+
+    model: str
+    topic: str
+    """The results are stored as notes with this topic."""
+    calls: int
+    """The fewest calls that one assignment takes."""
+    assignments: Callable[[Author], Mapping[str, Assignment]]
+    build: Callable[[Author, Mapping[str, Written]], Work]
+    """Gets the results by subject. A subject whose call failed is absent."""
+
+
+@dataclass(frozen=True)
+class StudyDefinition:
+    name: str
+    options: type[Options]
+    build: Callable[[Any], Work]
+    commission: Callable[[Any], Commission | None] | None = None
+    """Where this returns a commission for the options, the commission builds the work, and `build` is not called."""
+
+
+@dataclass(frozen=True)
+class Registration:
+    """Terms, such as hypotheses, that a study stores before the results that test them."""
+
+    table: str
+    """The name of their table in the configuration file."""
+    schema: type[BaseModel]
+    register: Callable[[Connection, Setting, Collection[str], Any], list[str]]
+    """Gets any setting that is about to get results, its kinds of variant, and the terms. Returns notices."""
+
+
+def shuffled(problems: Iterable[str], seed: int) -> list[str]:
+    """Puts the problems in one seeded order. Adding a problem does not reorder the others."""
+    return sorted(problems, key=lambda problem: digest(seed, problem))

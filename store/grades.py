@@ -7,7 +7,7 @@ from duckdb import DuckDBPyConnection
 from jostle.store.plans import stage
 from jostle.store.query import rows_of
 from jostle.store.records import Completion, Grade, Item, grade_row
-from jostle.store.writer import Row
+from jostle.store.writer import TableRow
 
 
 def versions(db: DuckDBPyConnection) -> list[tuple[str, str]]:
@@ -20,7 +20,7 @@ def redo(
 ) -> tuple[int, int]:
     """How many of the study's replies there are, and how many changed their outcome."""
 
-    def rows() -> Iterator[Row]:
+    def rows() -> Iterator[TableRow]:
         with db.cursor() as cursor:
             found = cursor.execute(
                 """SELECT j.id, c.text, c.reasoning, c.finish_reason, i.*

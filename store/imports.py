@@ -8,7 +8,7 @@ from duckdb import DuckDBPyConnection
 from jostle.store import plans
 from jostle.store.errors import InputError
 from jostle.store.records import Completion, Condition, Grade, Item, Setting, digest, grade_row, now
-from jostle.store.writer import Row
+from jostle.store.writer import TableRow
 
 CONDITION = Condition("imported", "", "", 0.0)
 
@@ -36,7 +36,7 @@ def add(db: DuckDBPyConnection, setting: Setting, records: Sequence[Recorded], c
     stored = dict(db.execute(known, [setting.study, setting.name]).fetchall())
     [(run,)] = db.execute("SELECT count(*) + 1 FROM raw_runs").fetchall()
 
-    jobs, completions, grades = list[Row](), list[Row](), list[Row]()
+    jobs, completions, grades = list[TableRow](), list[TableRow](), list[TableRow]()
     for record, (item, position) in zip(records, rows, strict=True):
         arm = labels[record.model], CONDITION.name, record.sample
         job, reply = digest(item, *arm), record.completion
@@ -55,6 +55,16 @@ def add(db: DuckDBPyConnection, setting: Setting, records: Sequence[Recorded], c
         plans.stage(db, table, new)
         db.execute(f"INSERT INTO {table} FROM staged")
     return len(jobs)
+
+
+def without_original(db: DuckDBPyConnection, setting: Setting) -> list[str]:
+    """Returns the setting's problems that have no `original`, and so are in no pair."""
+    found = db.execute(
+        """SELECT problem FROM items WHERE study = ? AND setting = ?
+           GROUP BY problem HAVING NOT bool_or(kind = 'original') ORDER BY problem""",
+        [setting.study, setting.name],
+    )
+    return [problem for (problem,) in found.fetchall()]
 
 
 def _items(db: DuckDBPyConnection, setting: Setting, records: Sequence[Recorded]) -> list[tuple[str, int]]:

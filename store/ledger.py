@@ -1,14 +1,17 @@
-"""The ledger at the start of a run."""
+"""The ledger: each attempt at an API call, what it cost, and the cap on the total."""
 
 from decimal import Decimal
 
 from duckdb import DuckDBPyConnection
 
+from jostle.store.records import now
+from jostle.store.store import Store
+
 DEFAULT_CAP = Decimal(100)
 
 
 def yuan(amount: Decimal | float) -> str:
-    """An amount for a person to read. A small one keeps the digits that it needs."""
+    """Writes an amount for a person to read. A small one keeps the digits that it needs."""
     whole, _, fraction = f"{amount:.{2 if abs(float(amount)) >= 1 else 6}f}".partition(".")
     return f"{whole}.{fraction.rstrip('0'):0<2}"
 
@@ -26,3 +29,15 @@ def reopen(db: DuckDBPyConnection, run: int, cap: Decimal | None) -> tuple[Decim
     if cap != stored:
         db.execute("INSERT INTO raw_caps VALUES (?, ?)", [run, cap])
     return cap, spent
+
+
+def add_attempt(store: Store, model: str, key: str, reserved: Decimal) -> int:
+    """The attempt joins the next commit. Returns its number within the run."""
+    number = next(store.attempts)
+    store.writer.stage({"raw_attempts": (store.run, number, model, key, now(), reserved)})
+    return number
+
+
+def add_settlement(store: Store, number: int, cost: Decimal, error: str | None, *, estimated: bool) -> None:
+    """The settlement joins the next commit."""
+    store.writer.stage({"raw_settlements": (store.run, number, cost, estimated, error)})

@@ -10,9 +10,9 @@ from duckdb import DuckDBPyConnection
 
 from jostle.store import schema
 from jostle.store.errors import InputError
-from jostle.store.query import rows_of
+from jostle.store.query import literal, rows_of
 from jostle.store.records import Condition, Item, Job, Part, Request, Setting, canonical, digest
-from jostle.store.writer import Row, append_rows
+from jostle.store.writer import TableRow, append_rows
 
 _CHUNK = 5_000
 _OTHERS = (
@@ -60,7 +60,7 @@ def enqueue(db: DuckDBPyConnection, plan: Plan) -> None:
     declare(db, plan.setting, (part.condition for part in plan.parts))
     asked: dict[tuple[str, str], tuple[Part, Item]] = {}
 
-    def items() -> Iterator[Row]:
+    def items() -> Iterator[TableRow]:
         for part in plan.parts:
             for item in part.items:
                 key = (row := item.row(plan.setting))[0], part.condition.name
@@ -82,7 +82,7 @@ def enqueue(db: DuckDBPyConnection, plan: Plan) -> None:
             raise InputError(_OTHERS)
         stored[id_, condition] = count
 
-    def jobs() -> Iterator[Row]:
+    def jobs() -> Iterator[TableRow]:
         for (id_, condition), (part, item) in asked.items():
             for sample in range(stored.get((id_, condition), 0), part.samples):
                 request, key = plan.request(part.condition, item, sample), (plan.model, condition, sample)
@@ -128,24 +128,32 @@ def builds(db: DuckDBPyConnection, model: str) -> dict[str, str]:
     return dict(found.fetchall())
 
 
-def stage(db: DuckDBPyConnection, table: str, rows: Iterable[Row]) -> None:
+def replies_sql(identity: Mapping[str, object], max_tokens: int) -> str:
+    """Returns the query for the key, the tokens and the seconds of each stored reply of a model."""
+    return f"""SELECT key, completion_tokens AS tokens, epoch(finished_at - started_at) AS seconds
+               FROM raw_completions
+               WHERE (request -> 'model')::VARCHAR = {literal(canonical(identity))}
+                 AND (request ->> 'max_tokens') = '{max_tokens}'"""
+
+
+def stage(db: DuckDBPyConnection, table: str, rows: Iterable[TableRow]) -> None:
     """Puts the rows in the temporary table `staged`, with the columns of `table`."""
     db.execute(f"CREATE OR REPLACE TEMP TABLE staged AS FROM {table} LIMIT 0")
     _append(db, "staged", rows)
 
 
-def _chunks(rows: Iterable[Row]) -> Iterator[list[Row]]:
+def _chunks(rows: Iterable[TableRow]) -> Iterator[list[TableRow]]:
     stream = iter(rows)
     while chunk := list(islice(stream, _CHUNK)):
         yield chunk
 
 
-def _append(db: DuckDBPyConnection, table: str, rows: Iterable[Row]) -> None:
+def _append(db: DuckDBPyConnection, table: str, rows: Iterable[TableRow]) -> None:
     for chunk in _chunks(rows):
         append_rows(db, {table: chunk})
 
 
-def _add_items(db: DuckDBPyConnection, rows: Iterable[Row]) -> None:
+def _add_items(db: DuckDBPyConnection, rows: Iterable[TableRow]) -> None:
     stage(db, "raw_items", rows)
     differs = "new.question <> old.question OR new.expected <> old.expected"
     if db.execute(f"SELECT 1 FROM staged new JOIN raw_items old USING (id) WHERE {differs} LIMIT 1").fetchall():

@@ -3,26 +3,29 @@
 import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import duckdb
 
 from jostle.store.errors import InputError
 
 MAX_CHARACTERS = 256 << 20
-"""Of a result that a running daemon holds in its memory for a reader."""
+"""The largest result that a run holds in its memory for a reader."""
+
+ViewRow: TypeAlias = dict[str, Any]
+"""One row of a query's result, by the names of its columns."""
 
 
 @dataclass(frozen=True)
-class Table:
+class ResultSet:
     columns: list[str]
     rows: list[Any]
 
-    def dicts(self) -> list[dict[str, Any]]:
+    def dicts(self) -> list[ViewRow]:
         return [dict(zip(self.columns, row, strict=True)) for row in self.rows]
 
 
-def select(db: duckdb.DuckDBPyConnection, statements: Sequence[str], seconds: float | None = None) -> list[Table]:
+def select(db: duckdb.DuckDBPyConnection, statements: Sequence[str], seconds: float | None = None) -> list[ResultSet]:
     """Runs each statement, which must be exactly one SELECT, in one snapshot. The caller then closes `db`.
 
     With a limit in `seconds`, the size is limited too.
@@ -38,7 +41,9 @@ def select(db: duckdb.DuckDBPyConnection, statements: Sequence[str], seconds: fl
             if [statement.type for statement in parsed] != [duckdb.StatementType.SELECT]:
                 raise InputError("Give exactly one SELECT statement: the database is read-only here.")
             result = db.execute(parsed[0])
-            tables.append(Table(_distinct([column[0] for column in result.description]), _fetch(result, bool(seconds))))
+            tables.append(
+                ResultSet(_distinct([column[0] for column in result.description]), _fetch(result, bool(seconds)))
+            )
     except duckdb.InterruptException as error:
         raise InputError(f"The query was stopped: during a run it may take {seconds} seconds.") from error
     except duckdb.Error as error:
@@ -49,11 +54,12 @@ def select(db: duckdb.DuckDBPyConnection, statements: Sequence[str], seconds: fl
 
 
 def _fetch(result: duckdb.DuckDBPyConnection, bounded: bool) -> list[Any]:
-    """In pages, between which other threads get their turn."""
+    """Fetches in pages, between which other threads get their turn."""
     rows: list[Any] = []
     size = 0
     while page := result.fetchmany(256):
-        size += len(repr(page)) + 64 * len(page) if bounded else 0
+        if bounded:
+            size += len(repr(page)) + 64 * len(page)
         if size > MAX_CHARACTERS:
             raise InputError(
                 f"The result is over {MAX_CHARACTERS >> 20} MiB, too much to take during a run. Add a LIMIT."
@@ -63,7 +69,7 @@ def _fetch(result: duckdb.DuckDBPyConnection, bounded: bool) -> list[Any]:
 
 
 def rows_of(result: duckdb.DuckDBPyConnection) -> Iterator[Any]:
-    """Without holding them all."""
+    """Yields a result's rows without holding them all."""
     while page := result.fetchmany(2048):
         yield from page
 
@@ -79,5 +85,5 @@ def _distinct(names: list[str]) -> list[str]:
 
 
 def literal(text: str) -> str:
-    """Text as an SQL string. A statement that goes to the daemon has no parameters."""
+    """Quotes text as an SQL string, since a statement that goes through the socket has no parameters."""
     return "'" + text.replace("'", "''").replace("\0", "' || chr(0) || '") + "'"

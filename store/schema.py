@@ -83,17 +83,17 @@ def version(db: duckdb.DuckDBPyConnection, path: Path) -> int:
     return int(found)
 
 
-def is_current(db: duckdb.DuckDBPyConnection, path: Path, views: Sequence[Path]) -> bool:
+def is_current(db: duckdb.DuckDBPyConnection, path: Path, views: Sequence[str]) -> bool:
     if version(db, path) < len(MIGRATIONS):
         return False
     return db.execute("SELECT digest FROM raw_views").fetchall() == [(digest(_scripts(views)),)]
 
 
-def _scripts(views: Sequence[Path]) -> list[str]:
-    return [file.read_text("utf-8") for file in (*VIEWS, *views)]
+def _scripts(views: Sequence[str]) -> list[str]:
+    return [*(file.read_text("utf-8") for file in VIEWS), *views]
 
 
-def open_for_writing(path: Path, views: Sequence[Path]) -> duckdb.DuckDBPyConnection:
+def open_for_writing(path: Path, views: Sequence[str]) -> duckdb.DuckDBPyConnection:
     """Creates or migrates the file, and installs the generic views and then `views`."""
     if path.exists():
         with connect(path, read_only=True) as db:  # opening to write would checkpoint a file that we then refuse
@@ -108,7 +108,7 @@ def open_for_writing(path: Path, views: Sequence[Path]) -> duckdb.DuckDBPyConnec
     return db
 
 
-def _upgrade(db: duckdb.DuckDBPyConnection, found: int, views: Sequence[Path]) -> None:
+def _upgrade(db: duckdb.DuckDBPyConnection, found: int, views: Sequence[str]) -> None:
     """Each step ends in a checkpoint: a schema change left in the write-ahead log can make a file unreadable."""
     migrate(db, found, len(MIGRATIONS))
     _install(db, views)
@@ -125,7 +125,7 @@ def migrate(db: duckdb.DuckDBPyConnection, found: int, target: int) -> None:
         db.execute("CHECKPOINT")
 
 
-def _install(db: duckdb.DuckDBPyConnection, views: Sequence[Path]) -> None:
+def _install(db: duckdb.DuckDBPyConnection, views: Sequence[str]) -> None:
     scripts = _scripts(views)
     db.begin()
     for script in scripts:

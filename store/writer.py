@@ -13,13 +13,13 @@ import duckdb
 from jostle.store import schema
 from jostle.store.errors import Stopped
 
-Row = Sequence[Any]
+TableRow = Sequence[Any]
 T = TypeVar("T")
 
 
 @dataclass
 class _Batch:
-    rows: defaultdict[str, list[Row]] = field(default_factory=lambda: defaultdict(list))
+    rows: defaultdict[str, list[TableRow]] = field(default_factory=lambda: defaultdict(list))
     committed: anyio.Event = field(default_factory=anyio.Event)
     led: bool = False
     """Some task has undertaken to commit it."""
@@ -48,7 +48,7 @@ class Writer:
                 await anyio.to_thread.run_sync(schema.trim, self._db)
         return result
 
-    def stage(self, rows: Mapping[str, Row]) -> None:
+    def stage(self, rows: Mapping[str, TableRow]) -> None:
         """Adds one row to each of the named tables in the next commit."""
         for table, row in rows.items():
             self._batch.rows[table].append(row)
@@ -72,7 +72,7 @@ class Writer:
         if batch.error:
             raise batch.error
 
-    async def append(self, rows: Mapping[str, Row]) -> None:
+    async def append(self, rows: Mapping[str, TableRow]) -> None:
         self.stage(rows)
         await self.flush()
 
@@ -95,7 +95,7 @@ def transaction(db: duckdb.DuckDBPyConnection) -> Iterator[None]:
         raise Stopped(f"The database cannot be written; what was committed is safe. {error}") from error
 
 
-def append_rows(db: duckdb.DuckDBPyConnection, tables: Mapping[str, Sequence[Row]]) -> None:
+def append_rows(db: duckdb.DuckDBPyConnection, tables: Mapping[str, Sequence[TableRow]]) -> None:
     for table, rows in tables.items():
         with db.appender(table) as appender:
             appender.append_rows(rows)

@@ -1,5 +1,6 @@
 import contextlib
 import hashlib
+import logging
 import os
 import shutil
 import threading
@@ -12,10 +13,10 @@ from hypothesis import settings
 from jostle.engine.api import client, gate
 from jostle.engine.local import weights
 from jostle.engine.local.kernels import build
-from jostle.jobs.studies import VIEWS
+from jostle.jobs import studies
 from jostle.store import schema
 from jostle.store.store import Store
-from jostle.tools import config
+from jostle.tools import config, terminal
 from provider import Provider
 from support import Shell
 
@@ -29,9 +30,10 @@ settings.load_profile("seeded")
 def pytest_sessionstart(session):
     """Fetches the model and compiles the kernels once, where the user can see what the wait is for."""
     if not hasattr(session.config, "workerinput") and not session.config.option.collectonly:
+        terminal.show_messages()
         with contextlib.suppress(weights.Unavailable):  # the tests that need it will say so
             _locate_smol()
-        build.library(build.chosen(), print)
+        build.library(build.chosen())
 
 
 def pytest_collection_modifyitems(items):
@@ -40,17 +42,17 @@ def pytest_collection_modifyitems(items):
         "test_kernels.py",
         "test_api.py",
         "test_ray.py",
-        "test_run.py",
+        "test_local.py",
         "test_batcher.py",
         "test_statistics.py",
-        "test_night.py",
+        "test_background.py",
         "test_study.py",
     )
     items.sort(key=lambda item: (*longest, item.path.name).index(item.path.name))
 
 
 def _locate_smol():
-    return weights.locate("smol", config.catalogue(config.BUILT_IN)["smol"], print)
+    return weights.locate("smol", config.catalogue(config.BUILT_IN)["smol"])
 
 
 @pytest.fixture(scope="session")
@@ -68,14 +70,14 @@ def anyio_backend():
 def empty_database(tmp_path_factory):
     """Installing the views takes far longer than copying them."""
     path = tmp_path_factory.mktemp("empty") / "empty.duckdb"
-    schema.open_for_writing(path, VIEWS).close()
+    schema.open_for_writing(path, studies.sql_scripts()).close()
     return path
 
 
 @pytest.fixture
 def db(tmp_path, empty_database):
     shutil.copy(empty_database, tmp_path / "test.duckdb")
-    with schema.open_for_writing(tmp_path / "test.duckdb", VIEWS) as connection:
+    with schema.open_for_writing(tmp_path / "test.duckdb", studies.sql_scripts()) as connection:
         yield connection
 
 
@@ -134,6 +136,18 @@ def no_proxy(monkeypatch):
     for name in list(os.environ):
         if name.upper().endswith("_PROXY"):
             monkeypatch.delenv(name)
+
+
+@pytest.fixture
+def said():
+    """The messages that the user is shown."""
+    messages, logger = [], logging.getLogger("jostle")
+    handler = logging.Handler(logging.INFO)
+    handler.emit = lambda record: messages.append(record.getMessage())
+    terminal.show_messages()
+    logger.addHandler(handler)
+    yield messages
+    logger.removeHandler(handler)
 
 
 @pytest.fixture

@@ -143,7 +143,7 @@ class Provider:
 
     def model(self, name="api", **fields):
         defaults = {"url": self.url, "model": "m", "api_key_env": "KEY", "price": PRICE, "max_tokens": 100}
-        return api.prepare(name, ApiSpec(**defaults | fields), {"KEY": KEY}, print)
+        return api.prepare(name, ApiSpec(**defaults | fields), {"KEY": KEY})
 
     def toml(self, *more):
         fields = [f'url = "{self.url}"', 'model = "m"', "price = { input = 2, output = 8, cached = 1 }"]

@@ -18,12 +18,13 @@ from jostle.engine import scheduler
 from jostle.engine.backend import Model
 from jostle.engine.budget import Budget
 from jostle.engine.local.kernels import build
+from jostle.jobs import studies
 from jostle.jobs.grading.grader import GRADER
-from jostle.jobs.work import Work
+from jostle.jobs.study import Work
 from jostle.store.errors import InputError
 from jostle.store.query import select
 from jostle.store.records import Completion, Condition, Expected, Item, Part, Setting, now
-from jostle.tools import cli, reader
+from jostle.tools import cli
 
 ROOT = Path(__file__).parent.parent
 JOSTLE = Path(sys.executable).with_name("jostle")
@@ -44,6 +45,11 @@ def new_cache(folder):
     folder.mkdir()
     (folder / library.name).symlink_to(library)
     return folder
+
+
+def study_work(name, **options):
+    study = studies.load(name)
+    return study.build(study.options.parse(name, options))
 
 
 def completion(text, finish_reason="stop"):
@@ -119,7 +125,7 @@ def is_gone(process):
 
 _FORKS = multiprocessing.get_context("forkserver")
 _FORKS.set_forkserver_preload(
-    [f"jostle.{name}" for name in ("tools.cli", "tools.run", "tools.plan", "tools.files", "jobs.perturb.study")]
+    [f"jostle.{name}" for name in ("tools.commands.plan", "tools.commands.import_", "jobs.studies.perturb.study")]
     + ["pytest", "openpyxl"]
 )
 
@@ -190,8 +196,12 @@ class Shell:
     def __call__(self, *arguments, status=0, typed=""):
         return self.finish(self.fork(*arguments, typed=typed), status)
 
+    @property
+    def database(self):
+        return studies.database(self.folder / "jostle.duckdb")
+
     def sql(self, statement, database="jostle.duckdb"):
-        return reader.query(self.folder / database, statement)[0].dicts()
+        return studies.database(self.folder / database).rows(statement)
 
     def configure(self, **models):
         """Writes jostle.toml. Values are TOML."""

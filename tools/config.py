@@ -1,4 +1,4 @@
-"""The models that a user can name: the catalogue, with the configuration file laid over it. And their keys."""
+"""The configuration file, the models that a user can name, and their keys."""
 
 import difflib
 import io
@@ -8,50 +8,59 @@ from pathlib import Path
 from typing import Any
 
 import dotenv
-from pydantic import BaseModel, ConfigDict
+from pydantic import ConfigDict, create_model
 
 from jostle.engine.catalogue import BUILT_IN, ApiSpec, LocalSpec, Spec
-from jostle.jobs.perturb.hypotheses import Hypotheses
+from jostle.jobs import studies
 from jostle.jobs.reading.text import read_text, read_toml, validated
+from jostle.jobs.study import Terms
 from jostle.store.errors import InputError
 
 DEFAULT = Path("jostle.toml")
 
 
-class _File(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
-    models: dict[str, dict[str, Any]] = {}
-    hypotheses: Hypotheses = Hypotheses()
-
-
-def _read(path: Path | None) -> _File:
+def _read(path: Path | None) -> dict[str, Any]:
+    """Returns the file's tables: `models`, and the terms of each study that registers some."""
+    tables: dict[str, Any] = {each.table: (each.schema, each.schema()) for each in studies.registrations()}
+    tables["models"] = (dict[str, dict[str, Any]], {})
+    schema = create_model("Configuration", __config__=ConfigDict(extra="forbid"), **tables)
     file = path or DEFAULT
-    return validated(_File, read_toml(file), str(file)) if path or file.exists() else _File()
+    content = read_toml(file) if path or file.exists() else {}
+    return dict(validated(schema, content, str(file)))
 
 
-def hypotheses(path: Path | None) -> Hypotheses:
-    return _read(path).hypotheses
+def terms(path: Path | None) -> Terms:
+    return {name: table for name, table in _read(path).items() if name != "models"}
 
 
 def catalogue(path: Path | None) -> dict[str, Spec]:
-    """A relative `gguf` is relative to the configuration file."""
+    """Lays the file's models over the built-in ones. A relative `gguf` is relative to the file."""
     entries = read_toml(BUILT_IN)["models"]
     file = path or DEFAULT
-    for name, fields in _read(path).models.items():
-        if "#" in name or "," in name:
-            raise InputError(f"{file}: the model name {name!r} may not hold a comma or #")
-        if fields and all(isinstance(v, dict) and key not in ApiSpec.model_fields for key, v in fields.items()):
-            raise InputError(f'{file}: models.{name} holds a table. Quote a name with a dot: [models."qwen1.5b"]')
+    for name, fields in _read(path)["models"].items():
+        _check_name(name, fields, file)
         if isinstance(fields.get("gguf"), str):
             fields["gguf"] = file.parent / Path(fields["gguf"]).expanduser()
-        entry = entries.setdefault(name, {})
-        if any(fields.get(key, entry.get(key)) != entry.get(key) for key in ("model", "thinking")):
-            entry.pop("price", None)  # it was another model's
-        if any(fields.get(key, entry.get(key)) != entry.get(key) for key in ("model", "thinking", "repo")):
-            entry.pop("gsm8k", None)
-        entry |= fields
+        entries[name] = _overridden(entries.get(name, {}), fields)
     return {name: _spec(fields, f"{file}: models.{name}") for name, fields in entries.items()}
+
+
+def _check_name(name: str, fields: Mapping[str, Any], file: Path) -> None:
+    if "#" in name or "," in name:
+        raise InputError(f"{file}: the model name {name!r} may not hold a comma or #")
+    if fields and all(isinstance(value, dict) and key not in ApiSpec.model_fields for key, value in fields.items()):
+        raise InputError(f'{file}: models.{name} holds a table. Quote a name with a dot: [models."qwen1.5b"]')
+
+
+def _overridden(built_in: Mapping[str, Any], fields: Mapping[str, Any]) -> dict[str, Any]:
+    """An entry that is pointed at another model loses the price and the published score of the old one."""
+    entry = dict(built_in)
+    changed = {key for key, value in fields.items() if value != entry.get(key)}
+    if changed & {"model", "thinking"}:
+        entry.pop("price", None)
+    if changed & {"model", "thinking", "repo"}:
+        entry.pop("gsm8k", None)
+    return {**entry, **fields}
 
 
 def _spec(fields: Mapping[str, Any], where: str) -> Spec:
@@ -61,7 +70,7 @@ def _spec(fields: Mapping[str, Any], where: str) -> Spec:
 
 
 def keys(path: Path | None) -> dict[str, str]:
-    """The environment, over `.env` in this folder, over `.env` beside the configuration."""
+    """The environment wins over `.env` in this folder, which wins over `.env` beside the configuration."""
     found: dict[str, str | None] = {}
     for file in ((path or DEFAULT).with_name(".env"), Path(".env")):
         if file.is_file():
@@ -73,15 +82,20 @@ def choose(wanted: Sequence[str], known: Mapping[str, Spec]) -> dict[str, Spec]:
     """Each of `wanted` is a name, the path of a GGUF file, or several of them with commas between."""
     chosen: dict[str, Spec] = {}
     for entry in wanted:
-        for word in [entry] if Path(entry).is_file() else map(str.strip, entry.split(",")):
-            path = Path(word).expanduser()
-            if word in known:
-                name, spec = word, known[word]
-            elif path.is_file() or path.suffix.lower() == ".gguf" or "/" in word:
-                name, spec = path.stem, LocalSpec(gguf=path.absolute())
-            else:
-                guess = "".join(f" Did you mean {match}?" for match in difflib.get_close_matches(word, known, 1))
-                raise InputError(f"There is no model named {word!r}.{guess} Give a GGUF file or: {', '.join(known)}.")
+        words = [entry] if Path(entry).is_file() else [word.strip() for word in entry.split(",")]
+        for word in words:
+            name, spec = _look_up(word, known)
             if chosen.setdefault(name, spec) != spec:
                 raise InputError(f"Two models would be called {name}. Name one of them in jostle.toml.")
     return chosen
+
+
+def _look_up(word: str, known: Mapping[str, Spec]) -> tuple[str, Spec]:
+    if word in known:
+        return word, known[word]
+    path = Path(word).expanduser()
+    if path.is_file() or path.suffix.lower() == ".gguf" or "/" in word:
+        return path.stem, LocalSpec(gguf=path.absolute())
+    similar = difflib.get_close_matches(word, known, 1)
+    guess = f" Did you mean {similar[0]}?" if similar else ""
+    raise InputError(f"There is no model named {word!r}.{guess} Give a GGUF file or: {', '.join(known)}.")

@@ -1,19 +1,29 @@
 """The names that `import jostle` gives. Every process of jostle imports this, so the rest is imported on use."""
 
+import contextlib
+import logging
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from concurrent.futures import ThreadPoolExecutor, wait
+from dataclasses import dataclass, field, replace
+from decimal import Decimal, InvalidOperation
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
-from jostle.store.errors import InputError
+from jostle.store.errors import InputError, expected
 
 if TYPE_CHECKING:
-    from decimal import Decimal
-
-    from jostle.jobs import study as built
+    from jostle.jobs.study import StudyDefinition
+    from jostle.store.database import Database
     from jostle.store.records import Item
+    from jostle.tools.run.config import Workspace
+    from jostle.tools.run.stop import Stop
 
+log = logging.getLogger(__name__)
+
+CALL_PREFIX = "jostle."
+"""The recorded command of a run inside a user's program begins with this."""
+T = TypeVar("T")
 File = str | os.PathLike[str]
 
 
@@ -47,74 +57,55 @@ class Verdict:
     extracted: str | None
 
 
-class _Flags(TypedDict, total=False):
-    data: File
-    seed: int
-    limit: int | None
-    language: Literal["zh", "en"]
-    prompt: File
-    temperature: float
-    samples: int
-    draws: int
-    level: str
-    condition: str
-    n: str
-    p: str
-    graphs: int
-    k: int
-    pairs: Literal["uniform", "depth"]
-    ablation: str
-
-
 def run(
-    study: str | Study = "perturb",
+    study: str | Study | None = None,
     *,
     model: File | Sequence[File],
     db: File | None = None,
     config: File | None = None,
-    budget: "float | Decimal | None" = None,
+    budget: float | Decimal | None = None,
     served: Literal["old", "new"] | None = None,
     stop_loops: bool = False,
     ray: str | None = None,
-    **options: Unpack[_Flags],
+    **options: object,
 ) -> list[dict[str, Any]]:
-    """Runs or resumes a study, and returns its rows of the view `paired`. Each argument is as the flag of its name.
+    """Runs or resumes a study, by default the main one, and returns its rows of the view `paired`.
 
-    It blocks, and may be called while an event loop is running. Raises InputError for bad input, and Stopped if work
-    is left. KeyboardInterrupt first takes in the replies that are paid for.
+    Each argument means what the flag of its name does. The call blocks, and may be made while an event loop is running.
+    It raises InputError for bad input, and Stopped if work is left. A KeyboardInterrupt first takes in the replies that
+    are paid for.
     """
     from jostle.store.query import literal
-    from jostle.tools import embedded, lock
-    from jostle.tools.order import Order
+    from jostle.tools.run import runner
+    from jostle.tools.run.config import RunConfig
 
     models = [os.fspath(name) for name in ([model] if isinstance(model, str | os.PathLike) else model)]
     if not models:
         raise InputError("Name at least one model.")
     if served not in (None, "old", "new"):
         raise InputError("`served` takes old or new.")
-    command = f"{lock.PYTHON}{study if isinstance(study, str) else study.name!r}, model={models}, **{options})"
-    where = config or os.environ.get("JOSTLE_CONFIG")
-    order = Order(
-        _study(study),
-        models,
-        _options(options),
-        _database(db),
-        command,
-        Path(where) if where else None,
-        embedded.money(budget),
-        served,
-        stop_loops=stop_loops,
-        ray=ray,
-    )
-    setting = embedded.run(order)
-    return query(f"FROM raw_paired([{literal(setting.study)}], true) WHERE setting = {literal(setting.name)}", db=db)
+    definition = _definition(study)
+    command = f"{CALL_PREFIX}run({definition.name!r}, model={models}, **{options})"
+    workspace = replace(_workspace(command, db, config), budget=_money(budget), served=served)
+    run_config = RunConfig(workspace, definition, _given(options), models, stop_loops, ray)
+
+    def show_notes(result: runner.RunResult) -> None:
+        for note in result.notes:
+            log.info(note)
+
+    setting = _in_thread(lambda stop: runner.run(run_config, stop, finish=show_notes)).setting
+    return query(f"FROM paired_of([{literal(setting.study)}]) WHERE setting = {literal(setting.name)}", db=db)
 
 
-def items(study: str | Study = "perturb", **options: Unpack[_Flags]) -> list[Question]:
-    """A study's questions and answers, in the order in which they are asked."""
-    from jostle.tools.order import build
+def items(study: str | Study | None = None, **options: object) -> list[Question]:
+    """Returns a study's questions and answers, in the order in which they are asked."""
+    from jostle.tools.run import runner
+    from jostle.tools.run.config import RunConfig
 
-    return [_question(item) for item in build(_study(study), _options(options)).items]
+    definition = _definition(study)
+    workspace = _workspace(f"{CALL_PREFIX}items({definition.name!r}, **{options})")
+    config = RunConfig(workspace, definition, _given(options))
+    return [_question(item) for item in _in_thread(lambda stop: runner.build_work(config, stop)).items]
 
 
 def grade(question: str, answer: str, reply: str, *, cut_off: bool = False) -> Verdict:
@@ -123,47 +114,88 @@ def grade(question: str, answer: str, reply: str, *, cut_off: bool = False) -> V
     from jostle.jobs.reading import golds
     from jostle.jobs.reading.rows import Row
 
-    expected = golds.expected(Row(Path("grade.json"), 0, {"answer": answer}, {}), strict=False)
-    return Verdict(*judge(question, expected, reply, cut_off=cut_off))
+    gold = golds.expected(Row(Path("grade.json"), "", {"answer": answer}, {}), strict=False)
+    return Verdict(*judge(question, gold, reply, cut_off=cut_off))
 
 
 def query(sql: str, *, db: File | None = None) -> list[dict[str, Any]]:
-    """The rows of one SELECT on the views, during a run or after it. Values are JSON's, so a time is ISO text."""
-    from jostle.tools import reader
-
-    return reader.query(_database(db), sql)[0].dicts()
+    """Returns the rows of one SELECT on the views, during a run or after it. A time comes as ISO text."""
+    return _database(db).rows(sql)
 
 
-def _database(db: File | None) -> Path:
-    return Path(db or os.environ.get("JOSTLE_DB") or "jostle.duckdb")
+def _in_thread(work: "Callable[[Stop], T]") -> T:
+    """The work gets a thread of its own, since this one may already have an event loop."""
+    from jostle.tools import terminal
+    from jostle.tools.run.stop import Stop
+
+    terminal.show_messages()
+    stop, was_interrupted = Stop(), False
+    with ThreadPoolExecutor(1, "jostle") as thread:
+        future = thread.submit(work, stop)
+        while not future.done():
+            try:
+                wait([future], timeout=0.2)
+            except KeyboardInterrupt:
+                stop.interrupt("an interrupt")
+                was_interrupted = True
+    if was_interrupted:
+        raise KeyboardInterrupt
+    if error := future.exception():
+        raise expected(error) or error
+    return future.result()
 
 
-def _options(given: Mapping[str, Any]) -> "built.Options":
-    from jostle.jobs.study import Options
+def _database(db: File | None) -> "Database":
+    from jostle.jobs import studies
 
-    if strange := given.keys() - _Flags.__annotations__.keys():
-        raise TypeError(f"There is no option {min(strange)!r}. The options are: {', '.join(_Flags.__annotations__)}.")
-    readers: dict[str, Callable[[Any], Any]] = {"data": Path, "prompt": Path}
-    readers |= dict.fromkeys(("level", "condition", "n", "p", "ablation"), str)
-    values = {name: readers[name](v) if name in readers else v for name, v in given.items() if v is not None}
-    return Options(**values)
+    return studies.database(Path(db or os.environ.get("JOSTLE_DB") or "jostle.duckdb"))
+
+
+def _workspace(command: str, db: File | None = None, config: File | None = None) -> "Workspace":
+    from jostle.tools.run.config import Workspace
+
+    config_file = config or os.environ.get("JOSTLE_CONFIG")
+    return Workspace(_database(db), command, Path(config_file) if config_file else None)
+
+
+def _money(amount: float | Decimal | None) -> Decimal | None:
+    if amount is None:
+        return None
+    with contextlib.suppress(InvalidOperation):
+        cap = round(Decimal(str(amount)), 12)
+        if 0 <= cap < 10**9:
+            return cap
+    raise InputError(f"`budget` takes an amount of CNY, such as 100 or 2.5; not {amount!r}.")
+
+
+def _given(options: Mapping[str, object]) -> dict[str, object]:
+    """An option that is None counts as left out."""
+    from jostle.jobs import studies
+
+    known = dict.fromkeys(name for declared in studies.options().values() for name in declared.flags())
+    if unknown := options.keys() - known:
+        raise TypeError(f"There is no option {min(unknown)!r}. The options are: {', '.join(known)}.")
+    return {name: value for name, value in options.items() if value is not None}
 
 
 def _question(item: "Item") -> Question:
     return Question(item.problem, item.variant, item.question, item.answer, item.kind, item.meta)
 
 
-def _study(study: str | Study) -> "str | built.Study":
-    if isinstance(study, str):
-        return study
-    from jostle.jobs.custom import supplied
+def _definition(study: str | Study | None) -> "StudyDefinition":
+    from jostle.jobs import studies
+    from jostle.jobs.studies.custom import supplied
 
-    check, make = study.check, study.questions
+    if not isinstance(study, Study):
+        return studies.load(studies.MAIN if study is None else study)
 
-    def records(seed: int) -> Iterable[supplied.Record]:
-        for question in make(seed):
+    def entries(seed: int) -> Iterable[supplied.Entry]:
+        for question in study.questions(seed):
             if not isinstance(question, Question):
                 raise InputError(f"The study {study.name} must give jostle.Question objects, not {question!r:.60}.")
             yield {name: value for name, value in vars(question).items() if name != "meta"}, question.meta
 
-    return supplied.study(study.name, records, (lambda item, reply: check(_question(item), reply)) if check else None)
+    check = study.check
+    if check is None:
+        return supplied.define(study.name, entries, None)
+    return supplied.define(study.name, entries, lambda item, reply: check(_question(item), reply))

@@ -1,5 +1,6 @@
 """The API backend: each request's attempts, and everything that must allow one before it is sent."""
 
+import logging
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,10 +17,12 @@ from jostle.engine.api.endpoint import Endpoint, Fault
 from jostle.engine.api.gate import LEAD_SECONDS, LONGEST_WAIT_SECONDS, Gate
 from jostle.engine.api.pace import Pace
 from jostle.engine.api.reply import Reply
-from jostle.engine.backend import JobFailed, ModelStopped, Say, Session
+from jostle.engine.backend import JobFailed, ModelStopped, Session
 from jostle.engine.budget import Hold, OutOfBudget
 from jostle.engine.catalogue import ApiSpec, Price
 from jostle.store.records import Completion, Request, now
+
+log = logging.getLogger(__name__)
 
 MAX_STRIKES = 8
 """Failures of one request that cannot be put down to throttling or an outage."""
@@ -43,13 +46,11 @@ class _History:
 
 
 class Client:
-    def __init__(
-        self, endpoint: Endpoint, spec: ApiSpec, price: Price, dialect: Dialect, session: Session, say: Say
-    ) -> None:
+    def __init__(self, endpoint: Endpoint, spec: ApiSpec, price: Price, dialect: Dialect, session: Session) -> None:
         self.replies = self.cut_off = 0
         """The model's, in every run."""
         self._endpoint, self._spec, self._price, self._dialect = endpoint, spec, price, dialect
-        self._session, self._say = session, say
+        self._session = session
         # Paced requests may not queue for a connection: after a stall they would leave in a burst.
         lead = 0 if price.free or spec.rpm or spec.tpm else LEAD_SECONDS
         self.capacity = (3 if lead else 2) * spec.concurrency + _SPARE
@@ -188,7 +189,7 @@ class Client:
             self.stop(ModelStopped(f"nothing has succeeded for {failing:.0f} seconds: {fault.reason}"))
         elif failing > 3 and not self._said_outage:
             self._said_outage = True
-            self._say(f"nothing succeeds; trying for up to {patience:g} seconds. {fault.reason}")
+            log.info(f"{self._session.label}: nothing succeeds; trying for up to {patience:g} seconds. {fault.reason}")
 
     def _stop_if_overcharged(self, cost: Decimal, hold: Hold, tokens: int) -> None:
         if cost > hold.amount:

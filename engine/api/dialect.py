@@ -1,13 +1,11 @@
 """One vendor's way of being asked, and of saying no. The facts are in dialects.toml."""
 
-import tomllib
-from pathlib import Path
 from typing import Any, Literal
 from urllib.parse import urlsplit
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from jostle.engine.catalogue import ApiSpec
+from jostle.engine.catalogue import DIALECTS, ApiSpec
 from jostle.store.records import Request
 
 FaultClass = Literal["throttle", "retry", "job", "provider"]
@@ -90,6 +88,6 @@ class Dialect(BaseModel):
 
 
 def load(spec: ApiSpec) -> Dialect:
-    fields = tomllib.loads(Path(__file__).with_name("dialects.toml").read_text("utf-8"))[spec.provider]
+    fields = dict(DIALECTS[spec.provider])
     hosts = fields.pop("hosts", {})
     return Dialect.model_validate(fields | hosts.get(urlsplit(spec.url).hostname, {}))

@@ -15,7 +15,7 @@ import anyio
 import orjson
 
 from jostle.engine.api.dialect import Dialect, FaultClass
-from jostle.engine.api.reply import Complaint, Malformed, Reply, complaint, decode, whole
+from jostle.engine.api.reply import ApiError, Malformed, Reply, decode, read_error, whole
 from jostle.engine.catalogue import ApiSpec
 from jostle.store.errors import InputError
 from jostle.store.records import Request
@@ -121,8 +121,8 @@ class Endpoint:
                 body += data
         found = None
         with suppress(Malformed):
-            found = complaint(decode(body))
-        found = found or Complaint(re.sub(r"<[^<>]*>", " ", body.decode(errors="replace")), set(), None)
+            found = read_error(decode(body))
+        found = found or ApiError(re.sub(r"<[^<>]*>", " ", body.decode(errors="replace")), set(), None)
         return Fault(
             self._dialect.classify(response.status, found.codes, found.message),
             f"HTTP {response.status} {_describe(found)}",
@@ -133,7 +133,7 @@ class Endpoint:
 
     def _check(self, reply: Reply) -> None:
         """HTTP 200 is not success, and neither is [DONE]."""
-        if found := reply.complaint:
+        if found := reply.error:
             verdict = self._dialect.classify(found.status or 200, found.codes, found.message)
             begun = len(reply.times) > 1 or (bool(reply.streamed) and verdict in ("retry", "job"))
             raise Fault(verdict, f"an error inside HTTP 200 {_describe(found)}", billable=begun)
@@ -143,7 +143,7 @@ class Endpoint:
             raise Fault(refused, f"the reply ended with the finish reason {reply.finish_reason}", billable=True)
 
 
-def _describe(found: Complaint) -> str:
+def _describe(found: ApiError) -> str:
     return f"({', '.join(sorted(found.codes))}): {found.message}" if found.codes else found.message
 
 

@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager, nullcontext
 from jostle.engine.api import dialect as dialects
 from jostle.engine.api.client import Client
 from jostle.engine.api.endpoint import open_endpoint, proxy_for
-from jostle.engine.backend import Backend, Model, Say, Session
+from jostle.engine.backend import Backend, Model, Session
 from jostle.engine.catalogue import ApiSpec
 from jostle.store import plans
 from jostle.store.errors import InputError
@@ -29,10 +29,14 @@ def identity(name: str, spec: ApiSpec) -> dict[str, object]:
     return {"name": name, "provider": spec.provider, "model": spec.model, **options}
 
 
-def prepare(name: str, spec: ApiSpec, keys: Mapping[str, str], say: Say) -> Model:
+def check(name: str, spec: ApiSpec, keys: Mapping[str, str]) -> None:
     if missing := needs(spec, keys):
         raise InputError(f"Model {name} needs {'; and '.join(missing)}.")
     proxy_for(spec.url)  # refuses an unusable one before any work starts
+
+
+def prepare(name: str, spec: ApiSpec, keys: Mapping[str, str]) -> Model:
+    check(name, spec, keys)
     dialect, price = dialects.load(spec), spec.price
     assert price
 
@@ -40,7 +44,7 @@ def prepare(name: str, spec: ApiSpec, keys: Mapping[str, str], say: Say) -> Mode
     async def open_backend(session: Session) -> AsyncIterator[Backend]:
         with nullcontext() if price.free else session.budget.spender(session.label):
             async with open_endpoint(spec, dialect, keys.get(spec.api_key_env or "")) as endpoint:
-                client = Client(endpoint, spec, price, dialect, session, lambda text: say(f"{session.label}: {text}"))
+                client = Client(endpoint, spec, price, dialect, session)
                 client.replies, client.cut_off = await session.store.scan(lambda db: plans.cut_off(db, session.label))
                 yield client
 

@@ -5,8 +5,6 @@ import time
 from dataclasses import dataclass
 from typing import Any
 
-import orjson
-
 
 class Malformed(Exception):
     """The body is not a chat completion."""
@@ -21,7 +19,7 @@ class Usage:
 
 
 @dataclass(frozen=True)
-class Complaint:
+class ApiError:
     """An error object, in any of the layouts that servers use."""
 
     message: str
@@ -31,27 +29,26 @@ class Complaint:
 
 
 def decode(data: bytes) -> Any:
+    """A server may cut a character in two between chunks. Python's own parser accepts the halves, unlike orjson."""
+    text = data.decode(errors="replace")
     try:
-        return orjson.loads(data)
-    except orjson.JSONDecodeError:
-        try:  # a server that cuts a character in two writes JSON that orjson refuses
-            return json.loads(data.decode(errors="replace"))
-        except (ValueError, RecursionError):
-            raise Malformed(" ".join(data.decode(errors="replace").split()) or "an empty body") from None
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        raise Malformed(" ".join(text.split()) or "an empty body") from None
 
 
-def complaint(body: Any) -> Complaint | None:
+def read_error(body: Any) -> ApiError | None:
     if not isinstance(body, dict):
         return None
     error = body.get("error") or (body if "choices" not in body and ("message" in body or "code" in body) else None)
     if not error:
         return None
     if not isinstance(error, dict):
-        return Complaint(str(error), set(), None)
+        return ApiError(str(error), set(), None)
     code = error.get("code")
     codes = {str(value) for value in (code, error.get("type")) if value is not None}
     status = code if isinstance(code, int) and 400 <= code < 600 else None
-    return Complaint(str(error.get("message") or error.get("msg") or error), codes, status)
+    return ApiError(str(error.get("message") or error.get("msg") or error), codes, status)
 
 
 def whole(text: str) -> str:
@@ -71,7 +68,7 @@ class Reply:
         self.usage: Usage | None = None
         self.served: str | None = None
         self.fingerprint: str | None = None
-        self.complaint: Complaint | None = None
+        self.error: ApiError | None = None
         self.streamed: bool | None = None
         self.ended = False
         self._pending = bytearray()
@@ -110,8 +107,8 @@ class Reply:
         try:
             if usage := event.get("usage"):
                 self.usage = _usage(usage) or self.usage
-            if found := complaint(event):
-                self.complaint, self.ended = found, True
+            if found := read_error(event):
+                self.error, self.ended = found, True
                 return
             self.served = event.get("model") or self.served
             self.fingerprint = event.get("system_fingerprint") or self.fingerprint

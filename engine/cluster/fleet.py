@@ -7,7 +7,7 @@ import anyio
 
 from jostle.engine.ask import OtherBuild
 from jostle.engine.backend import ModelStopped
-from jostle.engine.local.dealer import Dealer
+from jostle.engine.local.router import Router
 from jostle.engine.wakeup import Wakeup
 from jostle.store.records import Completion, Request
 
@@ -33,7 +33,7 @@ class Fleet:
         """Nodes that are getting ready."""
         self._begun = begun
         self._sent: dict[str, str] = {}
-        self._dealer = Dealer[Member]()
+        self._router = Router[Member]()
         self._changed = Wakeup()
         self._stopped: ModelStopped | None = None
         self._calls: set[anyio.CancelScope] = set()
@@ -84,7 +84,7 @@ class Fleet:
             build = self._begun.get(problem) or (self._sent[problem] if self._sent.get(problem) in present else None)
             if able := [member for member in self.members if build in (None, member.build)]:
                 largest = max(member.capacity for member in able)
-                member = self._dealer.deal(problem, {m: m.load * largest // m.capacity for m in able})
+                member = self._router.route(problem, {m: m.load * largest // m.capacity for m in able})
                 self._sent[problem] = member.build
                 return member
             if build and self.members and not self.expected:

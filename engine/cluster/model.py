@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from urllib.parse import urlsplit
 
-from jostle.engine.backend import Model, Say
+from jostle.engine.backend import Model
 from jostle.engine.catalogue import LocalSpec
 from jostle.engine.local import model as local
 from jostle.engine.local import weights
@@ -30,7 +30,7 @@ def joined(address: str) -> Iterator[None]:
         yield
         return
     if address != "auto":
-        _knock(address)
+        _check_reachable(address)
     handler = signal.getsignal(signal.SIGTERM)
     try:
         ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
@@ -44,7 +44,7 @@ def joined(address: str) -> Iterator[None]:
         ray.shutdown()
 
 
-def _knock(address: str) -> None:
+def _check_reachable(address: str) -> None:
     """Ray tries a wrong address for many minutes, and for an empty one starts a cluster of its own."""
     try:
         parts = urlsplit(f"//{address}")
@@ -57,14 +57,14 @@ def _knock(address: str) -> None:
         raise InputError(f"No Ray head answers at {address} ({error}). Start one: ray start --head") from error
 
 
-def prepare(name: str, spec: LocalSpec, say: Say) -> Model:
+def prepare(name: str, spec: LocalSpec) -> Model:
     """Its identity is the local model's, so a run may move between a cluster and one machine."""
     from jostle.engine.cluster.roster import open_fleet
 
-    model, path = local.describe(name, spec, say), weights.locate(name, spec, say)
+    model, path = local.describe(name, spec), weights.locate(name, spec)
     sha256 = str(model.identity["sha256"])
     return replace(
         model,
         on_cluster=True,
-        open=lambda session: open_fleet(path, sha256, spec, session, lambda text: say(f"{name}: {text}")),
+        open=lambda session: open_fleet(path, sha256, spec, session),
     )

@@ -47,7 +47,7 @@ class Node:
         self._path = path or weights.cache() / self._names[0]
         if not all(file.is_file() for file in shards.paths(self._path)):
             return False
-        return await anyio.to_thread.run_sync(weights.sha256, self._path, lambda _: None) == self._sha256
+        return await anyio.to_thread.run_sync(weights.sha256, self._path) == self._sha256
 
     async def receive(self, shard: int, offset: int, data: bytes) -> None:
         with self._draft(self._names[shard]).open("ab" if offset else "wb") as file:
@@ -79,7 +79,7 @@ class Node:
             await anyio.to_thread.run_sync(lambda: build.library(build.chosen()))
             size = await anyio.to_thread.run_sync(weights.resident_size, self._path)
             placements = layout.place(spec, share, size, requests)
-            pool = open_pool(self._path, placements, print, context=spec.context, activity=self._activity)
+            pool = open_pool(self._path.name, self._path, placements, context=spec.context, activity=self._activity)
             async with pool as self._pool:
                 reply = await self.complete(_GREETING, "")
                 self._ready = Ready(reply.served, self._pool.capacity) if isinstance(reply, Completion) else str(reply)

@@ -1,6 +1,7 @@
 """Keeping an actor on each machine of a Ray cluster, as machines come and go."""
 
 import contextlib
+import logging
 from collections import Counter
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
@@ -14,12 +15,14 @@ import anyio.to_thread
 import ray
 from ray.exceptions import RayError
 
-from jostle.engine.backend import Activity, JobFailed, ModelStopped, Say, Session
+from jostle.engine.backend import Activity, JobFailed, ModelStopped, Session
 from jostle.engine.catalogue import LocalSpec
 from jostle.engine.cluster.fleet import Fleet, Lost, Member
 from jostle.engine.cluster.node import Node
 from jostle.engine.local import shards
 from jostle.store.records import Completion, Request
+
+log = logging.getLogger(__name__)
 
 POLL_SECONDS = 2.0
 PATIENCE_SECONDS = 1800.0
@@ -32,16 +35,16 @@ _CHUNK = 32 << 20
 
 @dataclass
 class _Roster:
+    model: str
     path: Path
     sha256: str
     spec: LocalSpec
     requests: int
     fleet: Fleet
-    say: Say
     activity: Activity
     _tries: Counter[str] = field(default_factory=Counter)
     _busy: set[str] = field(default_factory=set)
-    _complaint: str = "no node has a CPU"
+    _latest_error: str = "no node has a CPU"
 
     async def watch(self) -> None:
         manned_at = anyio.current_time()
@@ -60,7 +63,7 @@ class _Roster:
                 if self._busy:
                     manned_at = anyio.current_time()
                 elif alive or anyio.current_time() - manned_at > PATIENCE_SECONDS:
-                    self.fleet.stop(ModelStopped(f"no node of the cluster can run it: {self._complaint}"))
+                    self.fleet.stop(ModelStopped(f"no node of the cluster can run it: {self._latest_error}"))
                 await anyio.sleep(POLL_SECONDS)
 
     async def _employ(self, node: dict[str, Any]) -> None:
@@ -78,7 +81,7 @@ class _Roster:
                     raise Lost(ready)
                 member = Member(ready.build, ready.capacity, partial(self._complete, actor, lost))
                 self.fleet.members.append(member)
-                self.say(f"{name} is at work, with {ready.build}")
+                log.info(f"{self.model}: {name} is at work, with {ready.build}")
             finally:
                 self.fleet.expected -= 1
                 self.fleet.changed()
@@ -87,11 +90,11 @@ class _Roster:
                 either.start_soon(self._follow, actor)
                 await lost.wait()
                 either.cancel_scope.cancel()
-            self._complaint = f"{name} was lost"
-            self.say(f"{self._complaint}. Its jobs go to the others.")
+            self._latest_error = f"{name} was lost"
+            log.info(f"{self.model}: {self._latest_error}. Its jobs go to the others.")
         except (Lost, RayError) as error:
-            self._complaint = f"{name} cannot work: {str(error).strip().splitlines()[-1]}"
-            self.say(self._complaint)
+            self._latest_error = f"{name} cannot work: {str(error).strip().splitlines()[-1]}"
+            log.info(f"{self.model}: {self._latest_error}")
         finally:
             if member in self.fleet.members:
                 self.fleet.members.remove(member)
@@ -127,7 +130,7 @@ class _Roster:
             if isinstance(result, JobFailed):
                 raise result
             if not lost.is_set():
-                self.say(f"A node gave up: {result}")
+                log.info(f"{self.model}: A node gave up: {result}")
         lost.set()
         raise Lost
 
@@ -139,11 +142,11 @@ async def _set_when_over(call: Any, over: anyio.Event) -> None:
 
 
 @contextlib.asynccontextmanager
-async def open_fleet(path: Path, sha256: str, spec: LocalSpec, session: Session, say: Say) -> AsyncIterator[Fleet]:
+async def open_fleet(path: Path, sha256: str, spec: LocalSpec, session: Session) -> AsyncIterator[Fleet]:
     """Every actor has been told to end by the time this closes."""
     assert session.builds is not None
     fleet = Fleet(session.builds)
     async with anyio.create_task_group() as tasks:
-        tasks.start_soon(_Roster(path, sha256, spec, session.requests, fleet, say, session.activity).watch)
+        tasks.start_soon(_Roster(session.label, path, sha256, spec, session.requests, fleet, session.activity).watch)
         yield fleet
         tasks.cancel_scope.cancel()

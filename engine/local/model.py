@@ -1,37 +1,38 @@
 """A local model's description, made ready to be asked."""
 
+import logging
 from contextlib import AbstractAsyncContextManager
 
-from jostle.engine.backend import Backend, Model, Say, Session
+from jostle.engine.backend import Backend, Model, Session
 from jostle.engine.catalogue import LocalSpec
 from jostle.engine.local import layout, machine, weights
 from jostle.engine.local.kernels import build
 from jostle.engine.local.pool import open_pool
 
+log = logging.getLogger(__name__)
 
-def prepare(name: str, spec: LocalSpec, say: Say) -> Model:
+
+def prepare(name: str, spec: LocalSpec) -> Model:
     # An impossible layout, or a missing compiler, is refused before any work starts.
     layout.place(spec, machine.inspect(), 0, 1)
-    model = describe(name, spec, say)
-    build.library(build.chosen(), say)
+    model = describe(name, spec)
+    build.library(build.chosen())
     return model
 
 
-def describe(name: str, spec: LocalSpec, say: Say) -> Model:
-    path = weights.locate(name, spec, say)
+def describe(name: str, spec: LocalSpec) -> Model:
+    path = weights.locate(name, spec)
 
     def open_backend(session: Session) -> AbstractAsyncContextManager[Backend]:
         placements = layout.place(spec, machine.inspect(), weights.resident_size(path), session.requests)
         first = placements[0]
-        say(
+        log.info(
             f"{name}: starting {len(placements)} × {first.threads} threads, {'pinned' if first.cpus else 'unpinned'}, "
             f"with batches of up to {first.width}"
         )
-        return open_pool(
-            path, placements, lambda text: say(f"{name}: {text}"), context=spec.context, activity=session.activity
-        )
+        return open_pool(name, path, placements, context=spec.context, activity=session.activity)
 
-    sha256 = weights.sha256(path, say)
+    sha256 = weights.sha256(path)
     facts = weights.describe(path, sha256) | spec.facts()
     identity = {"sha256": sha256} | ({"stop_loops": True} if spec.stop_loops else {})
     return Model(name, identity, spec.max_tokens, local=True, open=open_backend, facts=facts)

@@ -1,6 +1,7 @@
 """The local backend: worker processes, kept fed and replaced when they die or hang."""
 
 import contextlib
+import logging
 import os
 import signal
 import sys
@@ -16,10 +17,12 @@ import orjson
 from anyio.abc import Process
 from anyio.streams.buffered import BufferedByteReceiveStream
 
-from jostle.engine.backend import Activity, JobFailed, ModelStopped, Say, Unusable
-from jostle.engine.local.dealer import AHEAD, Dealer
+from jostle.engine.backend import Activity, JobFailed, ModelStopped, Unusable
 from jostle.engine.local.layout import Placement
+from jostle.engine.local.router import AHEAD, Router
 from jostle.store.records import Completion, Request, now
+
+log = logging.getLogger(__name__)
 
 STALL_SECONDS = 180.0
 """A worker with work reports during and after every call to llama.cpp. Silent for this long, it has hung."""
@@ -31,7 +34,7 @@ _MAX_EVENT = 64 << 20
 
 
 @dataclass
-class _Task:
+class _Pending:
     request: Request
     deaths: int = 0
     sent: bool = False
@@ -43,9 +46,9 @@ class _Task:
 class _Worker:
     """One placement, and the succession of processes that fill it. The first starts with the first request."""
 
-    def __init__(self, settings: dict[str, Any], stall: float, say: Say, activity: Activity) -> None:
-        self.tasks: dict[str, _Task] = {}
-        self._settings, self._stall, self._say, self._activity = settings, stall, say, activity
+    def __init__(self, name: str, settings: dict[str, Any], stall: float, activity: Activity) -> None:
+        self.tasks: dict[str, _Pending] = {}
+        self._name, self._settings, self._stall, self._activity = name, settings, stall, activity
         self._wake = anyio.Event()
         self._watchdog = anyio.CancelScope()
         self._build: dict[str, Any] = {}
@@ -58,7 +61,7 @@ class _Worker:
             raise self._stopped
         if not self.tasks:
             self._watchdog.deadline = anyio.current_time() + self._stall
-        task = self.tasks.setdefault(request.key, _Task(request))
+        task = self.tasks.setdefault(request.key, _Pending(request))
         self._wake.set()
         await task.finished.wait()
         if isinstance(task.result, Completion):
@@ -75,12 +78,12 @@ class _Worker:
         while not self._stopped:
             while not self.tasks:
                 await self._woken()
-            with tempfile.TemporaryFile() as log:
-                cause = await self._live(log)
-                log.seek(0)
-                if last_words := log.read().decode(errors="replace").strip():
+            with tempfile.TemporaryFile() as stderr:
+                cause = await self._run_process(stderr)
+                stderr.seek(0)
+                if last_words := stderr.read().decode(errors="replace").strip():
                     cause += f" ({last_words.splitlines()[0][:300]})"
-            self._mourn(cause)
+            self._handle_exit(cause)
 
     def stop(self, reason: ModelStopped) -> None:
         self._stopped = self._stopped or reason
@@ -92,7 +95,7 @@ class _Worker:
         await self._wake.wait()
         self._wake = anyio.Event()
 
-    def _mourn(self, cause: str) -> None:
+    def _handle_exit(self, cause: str) -> None:
         self._deaths += 1
         if self._refused:
             self.stop(Unusable(cause))
@@ -100,19 +103,19 @@ class _Worker:
             self.stop(ModelStopped(f"its worker failed {MAX_DEATHS} times in a row; the last time it {cause}"))
         if self._stopped:
             return
-        self._say(f"A worker {cause}. Its {len(self.tasks)} jobs go to a new one.")
+        log.info(f"{self._name}: A worker {cause}. Its {len(self.tasks)} jobs go to a new one.")
         for key, task in list(self.tasks.items()):
             task.deaths += task.started
             task.sent = task.started = False
             if task.deaths == MAX_ATTEMPTS:
                 self._finish(key, JobFailed(f"tried {MAX_ATTEMPTS} times, and the last time its worker {cause}"))
 
-    async def _live(self, log: IO[bytes]) -> str:
+    async def _run_process(self, stderr: IO[bytes]) -> str:
         """Runs one process to its end, and says what that was. Cancelling kills it."""
         # A session of its own keeps the terminal's Ctrl-C away from it. NumPy's BLAS is unused, and needs no threads.
         process = await anyio.open_process(
             [sys.executable, "-P", "-m", "jostle.engine.local.worker"],
-            stderr=log,
+            stderr=stderr,
             start_new_session=True,
             env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
         )
@@ -170,7 +173,7 @@ class _Worker:
             match event["event"]:
                 case "ready":
                     if event["why_unbatched"] and not self._build:
-                        self._say(f"It runs one sequence at a time, because {event['why_unbatched']}.")
+                        log.info(f"{self._name}: It runs one sequence at a time, because {event['why_unbatched']}.")
                     self._build = event
                 case "refused":
                     self._refused = event["reason"]
@@ -208,12 +211,12 @@ class Pool:
     def __init__(self, workers: Sequence[_Worker], capacity: int) -> None:
         self._workers = workers
         self.capacity = capacity
-        self._dealer = Dealer[_Worker]()
+        self._router = Router[_Worker]()
 
     async def complete(self, request: Request, problem: str = "") -> Completion:
         """Cancelling leaves the request to finish unheard."""
         loads = {worker: len(worker.tasks) for worker in self._workers}
-        return await self._dealer.deal(problem, loads).complete(request)
+        return await self._router.route(problem, loads).complete(request)
 
     def stop(self, reason: ModelStopped) -> None:
         for worker in self._workers:
@@ -222,9 +225,9 @@ class Pool:
 
 @contextlib.asynccontextmanager
 async def open_pool(
+    name: str,
     path: Path,
     placements: Sequence[Placement],
-    say: Say,
     *,
     context: int | None = None,
     stall: float = STALL_SECONDS,
@@ -232,7 +235,7 @@ async def open_pool(
 ) -> AsyncIterator[Pool]:
     """Every worker has ended by the time this closes."""
     settings = [{"path": str(path), "context": context, **asdict(place)} for place in placements]
-    workers = [_Worker(each, stall, say, activity or Activity()) for each in settings]
+    workers = [_Worker(name, each, stall, activity or Activity()) for each in settings]
     async with anyio.create_task_group() as tasks:
         for worker in workers:
             tasks.start_soon(worker.supervise)

@@ -27,13 +27,13 @@ class Speed:
     tokens_per_second: float
 
 
-async def measure(path: Path, spec: LocalSpec, requests: Sequence[Request]) -> Speed:
+async def measure(name: str, path: Path, spec: LocalSpec, requests: Sequence[Request]) -> Speed:
     """Runs one of the workers on copies of the first prompts. Nothing is stored. Raises what a backend raises."""
     placements = layout.place(spec, machine.inspect(), weights.resident_size(path), len(requests))
     distinct = requests[: min(_PROMPTS, placements[0].width)]
     trials = [replace(distinct[n % len(distinct)], max_tokens=_TOKENS, sample=n) for n in range(placements[0].width)]
     replies: list[Completion] = []
-    async with open_pool(path, placements[:1], lambda _: None, context=spec.context) as pool:
+    async with open_pool(name, path, placements[:1], context=spec.context) as pool:
 
         async def ask(request: Request) -> None:
             replies.append(await pool.complete(request))

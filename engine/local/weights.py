@@ -14,11 +14,12 @@ from typing import Any
 import orjson
 import platformdirs
 
-from jostle.engine.backend import Say
 from jostle.engine.catalogue import LocalSpec
 from jostle.engine.local import shards
 from jostle.store.errors import InputError
 from jostle.store.records import digest
+
+log = logging.getLogger(__name__)
 
 _BESIDE_SAFETENSORS = ("config.json", "tokenizer.json", "tokenizer_config.json")
 
@@ -60,21 +61,21 @@ def _converted(spec: LocalSpec) -> Path:
     return cache() / f"{spec.repo}-q4_k_m.gguf".replace("/", "--")
 
 
-def _fetch(name: str, spec: LocalSpec, say: Say) -> Path:
+def _fetch(name: str, spec: LocalSpec) -> Path:
     repo, file = spec.repo or "", spec.file or ""
-    source, *_ = [_download(name, repo, shard, say) for shard in shards.names(file)]
+    source, *_ = [_download(name, repo, shard) for shard in shards.names(file)]
     if not _needs_converting(spec):
         return source
     for beside in _BESIDE_SAFETENSORS:
-        _download(name, repo, beside, say)
-    say(f"Converting {name} to GGUF, once. It takes a minute or two.")
+        _download(name, repo, beside)
+    log.info(f"Converting {name} to GGUF, once. It takes a minute or two.")
     generate("jostle.engine.local.convert", [source], _converted(spec))
     return _converted(spec)
 
 
-def locate(name: str, spec: LocalSpec, say: Say) -> Path:
+def locate(name: str, spec: LocalSpec) -> Path:
     """The file, or its first shard. Downloads and converts what is not here yet, and otherwise needs no network."""
-    files = shards.paths(spec.gguf or present(spec) or _fetch(name, spec, say))
+    files = shards.paths(spec.gguf or present(spec) or _fetch(name, spec))
     for path in files:
         try:
             with path.open("rb") as file:
@@ -95,14 +96,14 @@ def _downloaded(repo: str, file: str) -> Path | None:
     return None
 
 
-def _download(name: str, repo: str, file: str, say: Say) -> Path:
+def _download(name: str, repo: str, file: str) -> Path:
     import huggingface_hub as hub
 
     hub.logging.set_verbosity(logging.ERROR)
     try:
         if cached := _downloaded(repo, file):
             return cached
-        say(f"Downloading {repo}/{file}")
+        log.info(f"Downloading {repo}/{file}")
         return Path(hub.hf_hub_download(repo, file))
     except Exception as error:  # the hub's client raises its HTTP library's errors as well as its own
         cause = error.__cause__ or error
@@ -126,9 +127,9 @@ def generate(module: str, sources: Sequence[Path], target: Path) -> None:
         draft.replace(target)
 
 
-def sha256(path: Path, say: Say) -> str:
+def sha256(path: Path) -> str:
     """The model's, over all its shards."""
-    return combine_hashes([_remembered_hash(shard, say) for shard in shards.paths(path)])
+    return combine_hashes([_remembered_hash(shard) for shard in shards.paths(path)])
 
 
 def combine_hashes(hashes: Sequence[str]) -> str:
@@ -141,14 +142,14 @@ def hash_file(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _remembered_hash(path: Path, say: Say) -> str:
+def _remembered_hash(path: Path) -> str:
     """Remembered for as long as the file stays untouched."""
     status = path.stat()
     version = digest(repr(path.resolve()), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
     memo = cache() / f"{version}.sha256"
     if memo.exists() and len(known := memo.read_text()) == 64:
         return known
-    say(f"Hashing {path.name}, once.")
+    log.info(f"Hashing {path.name}, once.")
     memo.write_text(found := hash_file(path))
     return found
 
@@ -177,5 +178,5 @@ def _size(path: Path) -> int:
 
 def resident_size(path: Path) -> int:
     """The bytes that its weights take in memory. Quantised ones are packed into a little over a byte each."""
-    billions = describe(path, sha256(path, lambda _: None)).get("parameters", 0)
+    billions = describe(path, sha256(path)).get("parameters", 0)
     return max(_size(path), int(billions * 1.04e9))

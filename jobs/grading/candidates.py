@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from itertools import pairwise
 
-from jostle.jobs import measures
+from jostle.jobs.arithmetic import measures
 from jostle.jobs.grading import quantities
 from jostle.jobs.grading.discourse import CONCLUDES
 from jostle.jobs.grading.markup import BOX, END_BOX

@@ -4,10 +4,10 @@ import re
 from fractions import Fraction
 from itertools import pairwise
 
+from jostle.jobs.arithmetic import expression
 from jostle.jobs.grading import comparison, markup, quantities
 from jostle.jobs.grading import question as questions
 from jostle.jobs.grading.question import Question
-from jostle.jobs.perturb import expression
 from jostle.store.records import Item
 
 CODES = ("distractor", "slip", "misread", "other")

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from fractions import Fraction
 from functools import lru_cache
 
-from jostle.jobs import measures
+from jostle.jobs.arithmetic import measures
 from jostle.jobs.grading import markup, quantities
 from jostle.jobs.grading.quantities import Quantity
 from jostle.jobs.grading.question import Question

@@ -8,7 +8,7 @@ from fractions import Fraction
 from functools import lru_cache
 from typing import Literal
 
-from jostle.jobs import measures
+from jostle.jobs.arithmetic import measures
 
 Form = Literal["number", "percent", "tenths", "ratio", "pi"]
 """`tenths` is 折 or 成."""

@@ -6,7 +6,7 @@ from fractions import Fraction
 from functools import cached_property, lru_cache
 from itertools import pairwise
 
-from jostle.jobs import measures
+from jostle.jobs.arithmetic import measures
 from jostle.jobs.grading import markup, quantities
 
 _LONGEST = 4000

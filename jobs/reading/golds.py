@@ -6,8 +6,8 @@ import unicodedata
 from decimal import Decimal
 from fractions import Fraction
 
-from jostle.jobs.perturb import expression
-from jostle.jobs.perturb.figures import Figure
+from jostle.jobs.arithmetic import expression
+from jostle.jobs.arithmetic.numerals import Numeral
 from jostle.jobs.reading.rows import Row
 from jostle.store.records import Expected
 
@@ -46,7 +46,7 @@ def _worked_out(text: str) -> str:
     if re.fullmatch(r"[0-9.()+\-*/%]+", text):
         formula = re.sub(r"([0-9.]+)%", r"(\1/100)", text[:MAX_ANSWER])
         with contextlib.suppress(ValueError, ArithmeticError):
-            return str(Figure(expression.evaluate(expression.parse(formula).tree, {}), "decimal"))
+            return str(Numeral(expression.evaluate(expression.parse(formula).tree, {}), "decimal"))
     return text
 
 

@@ -16,8 +16,8 @@ from jostle.jobs.reading.cells import unguard
 from jostle.jobs.reading.columns import recognise
 from jostle.store.errors import InputError
 
-Records = Iterable[tuple[int, dict[str, Any]]]
-"""Each row, after its line number."""
+Records = Iterable[tuple[str, dict[str, Any]]]
+"""Each row's place in its file, and its cells by their names."""
 _Lines = Sequence[tuple[int, Sequence[Any]]]
 
 MAX_UNPACKED_BYTES = 1 << 30
@@ -46,7 +46,7 @@ def _header(lines: _Lines) -> tuple[int, int] | None:
     return (max(found)[0], -max(found)[1]) if found else None
 
 
-def _records(path: Path, lines: _Lines) -> Iterator[tuple[int, dict[str, Any]]]:
+def _records(path: Path, lines: _Lines) -> Records:
     if found := _header(lines):
         (line, header), body = lines[found[1]], lines[found[1] + 1 :]
         names = ["" if cell is None else str(cell).strip() for cell in header]
@@ -69,7 +69,7 @@ def _records(path: Path, lines: _Lines) -> Iterator[tuple[int, dict[str, Any]]]:
             continue
         if any(map(_filled, cells[len(names) :])):
             raise InputError(f"{path}, line {line}: more cells than the header's {len(names)}; is a quote missing?")
-        yield line, {name: cells[i] if i < len(cells) else None for i, name in enumerate(names) if name}
+        yield f"line {line}", {name: cells[i] if i < len(cells) else None for i, name in enumerate(names) if name}
 
 
 def _filled(cell: object) -> bool:

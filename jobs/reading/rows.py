@@ -18,14 +18,14 @@ MAX_BYTES = 256 << 20
 MAX_NESTING = 32
 _MISSING = re.compile(r"nan|n/a|<na>|null|-?inf|(?-i:-?Infinity)|#[a-z/0]{3,6}[!?]?", re.I)
 _SURROGATE = re.compile("[\ud800-\udfff]")
-_SPACE = re.compile(r"\s*")
+_VISIBLE = re.compile(r"\S")
 
 
 @dataclass(frozen=True)
 class Row:
     path: Path
-    line: int
-    """0 for values that come from no file."""
+    place: str
+    """Where it is in the file, such as "line 3". It is empty for values that come from no file."""
     cells: Mapping[str, Any]
     """By the names in `columns.NAMES`."""
     others: Mapping[str, Any]
@@ -34,7 +34,7 @@ class Row:
     """Semicolons separate the cells, as they do where 3,5 is a number."""
 
     def error(self, cause: str) -> InputError:
-        return InputError(f"{self.path}, line {self.line}: {cause}" if self.line else cause)
+        return InputError(f"{self.path}, {self.place}: {cause}" if self.place else cause)
 
     def get(self, column: str) -> str | None:
         """The cell's text, or None if it is absent or blank."""
@@ -82,13 +82,13 @@ def read_rows(path: Path) -> list[Row]:
     else:
         records, semicolons = grids.delimited(path, text)
     rows = []
-    for line, record in records:
+    for place, record in records:
         try:
             names = _recognise(tuple(record))
         except ValueError as error:
-            raise InputError(f"{path}, line {line}: {error}") from error
+            raise InputError(f"{path}, {place}: {error}") from error
         cells = {column: record.pop(name) for column, name in names.items()}
-        rows.append(Row(path, line, cells, record, semicolons))
+        rows.append(Row(path, place, cells, record, semicolons))
     if not rows:
         raise InputError(f"{path}: holds no rows")
     return rows
@@ -104,52 +104,49 @@ def _no_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def _json(path: Path, text: str) -> grids.Records:
-    """Objects one after another, on one line each or not; or an array of them, which an object may wrap."""
+    """Reads objects one after another, or an array of them, which an object may wrap."""
+    for line, value in _json_values(path, text):
+        array = _array_of_rows(value)
+        if array is None:
+            rows = [(f"line {line}", value)]
+        else:
+            where = "" if line == 1 else f" of the array on line {line}"
+            rows = [(f"row {number}{where}", row) for number, row in enumerate(array, 1)]
+        for place, row in rows:
+            if not isinstance(row, dict):
+                raise InputError(f'{path}, {place}: a row must be an object, such as {{"question": "..."}}')
+            yield place, row
+
+
+def _json_values(path: Path, text: str) -> Iterator[tuple[int, Any]]:
+    """Yields each top-level value with its first line. Math23K's objects take several lines each."""
     # Decimals stay text, so that 0.1 is exactly a tenth.
     decoder = json.JSONDecoder(parse_float=str, parse_constant=lambda _: None, object_pairs_hook=_no_repeats)
-    line, counted = 1, 0
-
-    def skip(position: int) -> int:
-        return _SPACE.match(text, position).end()  # type: ignore[union-attr]  # it matches everywhere
-
-    def value_at(position: int) -> tuple[Any, int]:
-        nonlocal line, counted
-        line, counted = line + text.count("\n", counted, position), position
+    line, start, end = 1, 0, 0
+    while following := _VISIBLE.search(text, end):
+        line += text.count("\n", start, following.start())
+        start = following.start()
         try:
-            value, end = decoder.raw_decode(text, position)
+            value, end = decoder.raw_decode(text, start)
+            brackets = text.count("[", start, end) + text.count("{", start, end)
+            if brackets >= MAX_NESTING and _too_deep(value):
+                raise RecursionError
         except json.JSONDecodeError as error:
             raise InputError(f"{path}, line {error.lineno}: not valid JSON: {error.msg}") from error
         except ValueError as error:
             raise InputError(f"{path}, line {line}: {error}") from error
         except RecursionError:
-            value, end = None, -1
-        brackets = text.count("[", position, end) + text.count("{", position, end)
-        if end < 0 or (brackets >= MAX_NESTING and _too_deep(value)):
-            raise InputError(f"{path}, line {line}: nested more than {MAX_NESTING} deep")
-        return value, skip(end)
-
-    def values() -> Iterator[Any]:
-        position = skip(0)
-        while position < len(text):
-            if text[position] != "[":
-                value, position = value_at(position)
-                lists = [v for v in value.values() if isinstance(v, list)] if isinstance(value, dict) else []
-                yield from lists[0] if len(lists) == 1 and not recognise(value).keys() - {"id", "model"} else [value]
-                continue
-            position = skip(position + 1)
-            while not text.startswith("]", position):
-                value, position = value_at(position)
-                yield value
-                if text.startswith(",", position):
-                    position = skip(position + 1)
-                elif not text.startswith("]", position):
-                    raise InputError(f"{path}, line {line}: not valid JSON: a comma or ] must follow this row")
-            position = skip(position + 1)
-
-    for value in values():
-        if not isinstance(value, dict):
-            raise InputError(f'{path}, line {line}: a row must be an object, such as {{"question": "..."}}')
+            raise InputError(f"{path}, line {line}: nested more than {MAX_NESTING} deep") from None
         yield line, value
+
+
+def _array_of_rows(value: object) -> list[Any] | None:
+    """An object counts as a wrapper if it has one array, and no column but perhaps an id or a model's name."""
+    if isinstance(value, dict):
+        arrays = [member for member in value.values() if isinstance(member, list)]
+        if len(arrays) == 1 and recognise(value).keys() <= {"id", "model"}:
+            return arrays[0]
+    return value if isinstance(value, list) else None
 
 
 def _too_deep(value: object) -> bool:

@@ -1,18 +1,19 @@
 """Text in any usual encoding, and the TOML files that users write by hand."""
 
-import codecs
 import os
-import re
 import tomllib
 from decimal import Decimal
 from pathlib import Path
 from typing import Any, TypeVar
 
+import charset_normalizer
 from pydantic import BaseModel, ValidationError
 
 from jostle.store.errors import InputError
 
 MAX_BYTES = 1 << 20
+ENCODINGS = ["utf_8", "utf_16", "gb18030"]
+"""Our users save in these. Left to choose among all encodings, the library reads a short GB18030 file as Korean."""
 
 Schema = TypeVar("Schema", bound=BaseModel)
 
@@ -29,28 +30,16 @@ def read_bytes(path: Path, limit: int) -> bytes:
 
 
 def decode(path: Path, data: bytes) -> str:
-    """Text with `\\n` line ends, from UTF-8, UTF-16 with a BOM, or GB18030."""
-    try:
-        text = data.decode("utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8")
-    except UnicodeDecodeError as error:
-        if (legacy := _gb18030(data)) is None or error.encoding != "utf-8":
-            line = data.count(b"\n", 0, error.start) + 1
-            raise InputError(f"{path}, line {line}: not UTF-8, UTF-16 or GB18030; save it as UTF-8") from None
-        text = legacy
+    """Returns the text with `\\n` line ends."""
+    match = charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS).best()
+    if match is None:
+        line = data.decode(errors="replace").partition("\ufffd")[0].count("\n") + 1
+        raise InputError(f"{path}, line {line}: not UTF-8, UTF-16 or GB18030; save it as UTF-8")
+    text = str(match)
     if "\0" in text:
         raise InputError(f"{path}: not text, or UTF-16 with no byte-order mark; save it as UTF-8")
     # Files that were joined end to end have a mark at each seam.
     return text.replace("\r\n", "\n").replace("\r", "\n").replace("\n\ufeff", "\n").removeprefix("\ufeff")
-
-
-def _gb18030(data: bytes) -> str | None:
-    """Most bytes decode as GB18030, Latin-1 and damaged UTF-8 among them. Real Chinese is nearly all in GB2312."""
-    try:
-        text = data.decode("gb18030")
-    except UnicodeDecodeError:
-        return None
-    sample = "".join(re.findall(r"[^\x00-\x7f\ufeff]", text[:1_000_000]))
-    return text if len(sample.encode("gb2312", "ignore")) >= 2 * 0.8 * len(sample) else None
 
 
 def read_text(path: Path) -> str:

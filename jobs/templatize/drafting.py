@@ -7,11 +7,12 @@ from itertools import combinations, islice
 from random import Random
 from typing import Any
 
-from jostle.jobs.perturb import draws, expression, figures
-from jostle.jobs.perturb.expression import Node, Operation
-from jostle.jobs.perturb.figures import Figure
-from jostle.jobs.perturb.template import ANSWER, Template
-from jostle.jobs.perturb.variants import Problem
+from jostle.jobs.arithmetic import expression, numerals
+from jostle.jobs.arithmetic.expression import Node, Operation
+from jostle.jobs.arithmetic.numerals import Numeral
+from jostle.jobs.templates import draws
+from jostle.jobs.templates.problem import Problem
+from jostle.jobs.templates.template import ANSWER, Template
 from jostle.jobs.templatize import screening
 from jostle.jobs.templatize.record import NUMBER, Mention, Record, Rejected, parse
 
@@ -38,34 +39,34 @@ def attempt(dataset: str, id_: str, text: str, equation: str, answer: str) -> Dr
 
 def _draft(record: Record, source: Mapping[str, str]) -> Draft:
     givens = {f"n{index}": mention for index, mention in enumerate(screening.variables(record), 1)}
-    names = {mention.figure.value: name for name, mention in givens.items()}
+    names = {mention.numeral.value: name for name, mention in givens.items()}
 
     def term(match: re.Match[str]) -> str:
-        value = figures.parse(match[1]).value
-        return names.get(value) or str(Figure(value, "decimal"))
+        value = numerals.parse(match[1]).value
+        return names.get(value) or str(Numeral(value, "decimal"))
 
     formula = re.sub("⟨(.*?)⟩", term, record.equation)
     steps = _steps(expression.parse(formula).tree)
-    values = {name: mention.figure.value for name, mention in givens.items()}
+    values = {name: mention.numeral.value for name, mention in givens.items()}
     for name, step in steps.items():
         values[name] = expression.evaluate(expression.parse(step).tree, values)
     story, question = _sentences(_with_placeholders(record.text, givens))
     result: Draft = {
-        "source": {**source, "answer": str(Figure(record.answer, "decimal"))},
+        "source": {**source, "answer": str(Numeral(record.answer, "decimal"))},
         "topic": "unsorted",
         "relations": [f"{ANSWER} = {formula}"],
         "constraints": list(_constraints(record, givens, values)),
-        "givens": {name: {"value": str(m.figure), **_bounds(m)} for name, m in givens.items()},
+        "givens": {name: {"value": str(m.numeral), **_bounds(m)} for name, m in givens.items()},
         "steps": {name: {"formula": step} for name, step in steps.items()},
         "zh": {"story": story, "question": question},
     }
     # A step far from the record's is how a story turns absurd: a tax of 70%, or a cost of next to nothing.
     # Speeds and rates of work have the least room.
     drift = _RATE_DRIFT if re.search("小时|分钟|秒", record.text) else _DRIFT
-    floors = [f"{name} >= {Figure(values[name] / drift, 'decimal')}" for name in steps]
-    ceilings = [f"{name} <= {Figure(values[name] * drift, 'decimal')}" for name in steps]
+    floors = [f"{name} >= {Numeral(values[name] / drift, 'decimal')}" for name in steps]
+    ceilings = [f"{name} <= {Numeral(values[name] * drift, 'decimal')}" for name in steps]
     result["constraints"] += floors
-    if growing := {name: _long(mention.figure) for name, mention in givens.items() if _can_grow(record, mention)}:
+    if growing := {name: _long(mention.numeral) for name, mention in givens.items() if _can_grow(record, mention)}:
         longer = result | {
             "givens": result["givens"] | {n: result["givens"][n] | {"long": growing[n]} for n in growing}
         }
@@ -97,7 +98,7 @@ def _steps(tree: Node) -> dict[str, str]:
 
     def name(node: Node) -> str:
         if not isinstance(node, Operation):
-            return node if isinstance(node, str) else str(Figure(node, "decimal"))
+            return node if isinstance(node, str) else str(Numeral(node, "decimal"))
         formula = f" {node.name} ".join([name(operand) for operand in node.operands])
         return steps.setdefault(formula, ANSWER if node is tree else f"s{len(steps) + 1}")
 
@@ -111,7 +112,7 @@ def _constraints(record: Record, givens: Mapping[str, Mention], values: Mapping[
     def order(a: str, b: str) -> str:
         return f"{a} {'<' if values[a] < values[b] else '>' if values[a] > values[b] else '='} {b}"
 
-    shares = [name for name, mention in givens.items() if mention.figure.form != "decimal" and not mention.unit]
+    shares = [name for name, mention in givens.items() if mention.numeral.form != "decimal" and not mention.unit]
     units = {name: "share" if name in shares else mention.unit for name, mention in givens.items()}
     units[ANSWER] = "share" if "分之几" in record.text else record.asked_unit
     for a, b in combinations(units, 2):
@@ -135,23 +136,25 @@ def _constraints(record: Record, givens: Mapping[str, Mention], values: Mapping[
 
 
 def _bounds(given: Mention) -> dict[str, list[str]]:
-    figure, value = given.figure, given.figure.value
-    if figure.digits is None:
+    numeral, value = given.numeral, given.numeral.value
+    if numeral.digits is None:
         near = {Fraction(top, bottom) for bottom in _DENOMINATORS[bool(given.unit)] for top in range(1, 30)}
-        alike = [v for v in near if value / 2 <= v <= 2 * value and Figure(v, "fraction").shape == figure.shape]
+        alike = [v for v in near if value / 2 <= v <= 2 * value and Numeral(v, "fraction").shape == numeral.shape]
         return {"choices": [str(v) for v in sorted({value, *alike})]}
-    pitch = draws.pitch(figure.digits[1], figure)
+    pitch = draws.pitch(numeral.digits[1], numeral)
     reach = max(2 * pitch, value * _SPREAD // pitch * pitch)
     low, high = max(value - reach, pitch if value != 2 * pitch or pitch != 1 else value), value + reach
-    if value < 1 or figure.form == "percent":  # a part stays a part, and a multiple stays a multiple
+    if value < 1 or numeral.form == "percent":  # a part stays a part, and a multiple stays a multiple
         low, high = (low, min(high, 1 - pitch)) if value < 1 else (max(low, 1 + pitch), high)
     elif pitch == 1:
         low = max(low, Fraction(2))
-    return {"range": [str(Figure(bound, figure.form)) for bound in (min(low, value), high)]}
+    return {"range": [str(Numeral(bound, numeral.form)) for bound in (min(low, value), high)]}
 
 
 def _can_grow(record: Record, given: Mention) -> bool:
-    if given.figure.form != "decimal" or re.search("每|班|家|组|一[辆台个]|辆|[元人]", record.text.replace("万元", "")):
+    if given.numeral.form != "decimal" or re.search(
+        "每|班|家|组|一[辆台个]|辆|[元人]", record.text.replace("万元", "")
+    ):
         return False
     abstract = not any(mention.unit not in ("", "倍") for mention in record.mentions) and re.search(
         "[个某甲]数", record.text
@@ -159,8 +162,8 @@ def _can_grow(record: Record, given: Mention) -> bool:
     return given.unit in _BULK or bool(abstract and not given.unit and not given.after.startswith(("：", ":")))
 
 
-def _long(figure: Figure) -> list[str]:
-    return [str(Figure(figure.value * times, figure.form)) for times in (5, 30)]
+def _long(numeral: Numeral) -> list[str]:
+    return [str(Numeral(numeral.value * times, numeral.form)) for times in (5, 30)]
 
 
 def _gives_enough(result: Draft, *, long: bool) -> bool:

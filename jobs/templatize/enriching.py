@@ -2,15 +2,19 @@
 
 import re
 from functools import partial
+from pathlib import Path
 
 from jostle.jobs import agents
 from jostle.jobs.agents import Agent, SentBack
-from jostle.jobs.perturb.template import EXTRA, PLACEHOLDER, Template
-from jostle.jobs.perturb.variants import Problem, Variant
 from jostle.jobs.reading import golds
+from jostle.jobs.templates import kinds
+from jostle.jobs.templates.kinds.variant import Variant
+from jostle.jobs.templates.problem import Problem
+from jostle.jobs.templates.template import EXTRA, PLACEHOLDER, Template
 from jostle.jobs.templatize.drafting import Draft
 from jostle.jobs.templatize.record import NUMBER
 
+_PROMPTS = Path(__file__).with_name("prompts")
 _UNIT_RULES = ("这个数的单位是题中用到的单位", "这个数的单位是题中没有用到的单位")
 
 
@@ -28,7 +32,7 @@ async def enrich(draft: Draft, agent: Agent, name: str, index: int) -> Draft:
 
 def _variants(draft: Draft) -> list[Variant]:
     try:
-        return list(Problem("draft", Template.model_validate(draft)).variants(0, count=0))
+        return list(kinds.variants(Problem("draft", Template.model_validate(draft)), seed=0, draws=0))
     except ValueError as error:
         raise SentBack(str(error)) from error
 
@@ -47,7 +51,9 @@ async def _distract(draft: Draft, agent: Agent, after: int, unit_rule: str, roun
     place = "".join([*story[:after], "【这里】", *story[after:]])
     place = PLACEHOLDER.sub(lambda match: draft["givens"][match[1]]["value"], place)
     asked = {"question": original.question, "answer": original.answer, "feedback": _feedback(reason)}
-    reply = await agent(agents.prompt("distractor.zh", place=place, unit_rule=unit_rule, **asked), round_)
+    reply = await agent(
+        agents.prompt(_PROMPTS / "distractor.zh.txt", place=place, unit_rule=unit_rule, **asked), round_
+    )
     sentence = str(agents.fields(reply, "sentence")["sentence"]).strip()
     numbers = NUMBER.findall(sentence)
     if len(numbers) != 1 or numbers[0] in NUMBER.findall(original.question):
@@ -62,7 +68,7 @@ async def _retell(draft: Draft, agent: Agent, round_: int, reason: str) -> Draft
     original, *others = _variants(draft)
     avoid = "".join(f"情境也不要与这一稿相同：{v.question}" for v in others if v.kind == "rewrite")
     asked = {"question": original.question, "answer": original.answer, "feedback": _feedback(reason)}
-    reply = await agent(agents.prompt("retelling.zh", avoid=avoid, **asked), round_)
+    reply = await agent(agents.prompt(_PROMPTS / "retelling.zh.txt", avoid=avoid, **asked), round_)
     text = str(agents.fields(reply, "problem")["problem"]).strip()
     if re.search("[{}]", text) or not set(NUMBER.findall(text)) <= set(NUMBER.findall(original.question)):
         raise SentBack("出现了原题没有的数字或符号")
@@ -76,7 +82,9 @@ async def _judged(draft: Draft, kind: str, agent: Agent, round_: int) -> Draft:
     if len({variant.question for variant in variants}) < len(variants):
         raise SentBack("与已有的题目相同")
     newest = [variant for variant in variants if variant.kind == kind][-1]
-    verdict = agents.fields(await agent(agents.prompt("judge.zh", question=newest.question), round_), "answer", "sound")
+    verdict = agents.fields(
+        await agent(agents.prompt(_PROMPTS / "judge.zh.txt", question=newest.question), round_), "answer", "sound"
+    )
     if verdict["sound"] is not True:
         raise SentBack(str(verdict.get("reason") or "审题未通过"))
     if golds.value(golds.exact(str(verdict["answer"]))) != golds.value(newest.answer):

@@ -5,10 +5,10 @@ import unicodedata
 from dataclasses import dataclass
 from fractions import Fraction
 
-from jostle.jobs.perturb import expression, figures
-from jostle.jobs.perturb.figures import Figure
-from jostle.jobs.perturb.units import MEASURE_WORD
+from jostle.jobs.arithmetic import expression, numerals
+from jostle.jobs.arithmetic.numerals import Numeral
 from jostle.jobs.reading import golds
+from jostle.jobs.templates.units import MEASURE_WORD
 
 NUMBER = re.compile(r"[0-9]+/[0-9]+|[0-9]+(?:\.[0-9]+)?%?")
 _UNIT = re.compile(
@@ -24,14 +24,14 @@ class Rejected(Exception):
 class Mention:
     """A number in the text."""
 
-    figure: Figure
+    numeral: Numeral
     before: str
     after: str
 
     @property
     def unit(self) -> str:
         found = _UNIT.match(self.after)
-        return found[0] if found and self.figure.form != "percent" else ""
+        return found[0] if found and self.numeral.form != "percent" else ""
 
 
 @dataclass(frozen=True)
@@ -68,20 +68,20 @@ def parse(text: str, equation: str, answer: str) -> Record:
     if re.search(r"[{}*+=^×÷\[\]()<>]|[-/]", re.sub(r"/(?=[\u4e00-\u9fff]|[a-z])", "", NUMBER.sub("0", text))):
         raise Rejected("the text holds a formula")
     try:
-        mentions = [Mention(figures.parse(m[0]), text[: m.start()], text[m.end() :]) for m in NUMBER.finditer(text)]
+        mentions = [Mention(numerals.parse(m[0]), text[: m.start()], text[m.end() :]) for m in NUMBER.finditer(text)]
     except ValueError:
         raise Rejected("a number that cannot be read") from None
-    if [str(mention.figure) for mention in mentions] != NUMBER.findall(text):
+    if [str(mention.numeral) for mention in mentions] != NUMBER.findall(text):
         raise Rejected("a number that is not in its simplest form")
 
     source = equation.replace(" ", "").removeprefix("x=").replace("[", "(").replace("]", ")").replace("^", "**")
     # A fraction that the text states is one number. Any other is a division.
-    stated = {str(mention.figure) for mention in mentions}
+    stated = {str(mention.numeral) for mention in mentions}
     source = re.sub(r"\(([0-9]+/[0-9]+)\)", lambda m: f"⟨{m[1]}⟩" if m[1] in stated else m[0], source)
     source = re.sub(r"⟨.*?⟩|\*\*[0-9]|([0-9]+(?:\.[0-9]+)?%?)", lambda m: f"⟨{m[1]}⟩" if m[1] else m[0], source)
     try:
-        numbers = [figures.parse(found).value for found in re.findall("⟨(.*?)⟩", source)]
-        tree = expression.parse(re.sub("⟨(.*?)⟩", lambda m: f"({figures.parse(m[1]).value})", source)).tree
+        numbers = [numerals.parse(found).value for found in re.findall("⟨(.*?)⟩", source)]
+        tree = expression.parse(re.sub("⟨(.*?)⟩", lambda m: f"({numerals.parse(m[1]).value})", source)).tree
         computed = expression.evaluate(tree, {})
     except (ValueError, KeyError, ArithmeticError):
         raise Rejected("the equation cannot be read") from None

@@ -10,7 +10,7 @@ from collections import Counter
 from fractions import Fraction
 from pathlib import Path
 
-from jostle.jobs.perturb.units import MEASURE_WORD
+from jostle.jobs.templates.units import MEASURE_WORD
 from jostle.jobs.templatize.record import Mention, Record, Rejected
 
 _TRAPS: dict[str, str] = tomllib.loads(Path(__file__).with_name("traps.toml").read_text("utf-8"))
@@ -33,26 +33,26 @@ def variables(record: Record) -> list[Mention]:
 
     uses = Counter(record.numbers)
     labels = [mention for mention in record.mentions if _is_label(mention)]
-    if any(uses[label.figure.value] and label.figure.value != 1 for label in labels):
+    if any(uses[label.numeral.value] and label.numeral.value != 1 for label in labels):
         raise Rejected("a label has the value of a number in the equation")
-    givens = [mention for mention in record.mentions if mention not in labels and mention.figure.value != _PI]
-    values = [given.figure.value for given in givens]
+    givens = [mention for mention in record.mentions if mention not in labels and mention.numeral.value != _PI]
+    values = [given.numeral.value for given in givens]
     if len(set(values)) < len(values):
         raise Rejected("two givens are equal, so the equation does not say which is which")
     if not all(uses[value] for value in values):
         raise Rejected("a given is unused")
     for given in givens:
-        _check_given(record, given, uses[given.figure.value])
+        _check_given(record, given, uses[given.numeral.value])
     _check_asked_unit(record)
-    shares = [given for given in givens if given.figure.form != "decimal" and not given.unit]
+    shares = [given for given in givens if given.numeral.form != "decimal" and not given.unit]
     if len(shares) > 1 and any(re.search("[走去了掉出完]$", share.before) for share in shares[1:]):
         raise Rejected("it is unclear what a fraction is a fraction of")
     constants = _constants(record)
     if uses.keys() - values - constants:
         raise Rejected("the equation has a number that the text does not state in digits")
     # A 1 is "per one" or "the whole" as often as it is a quantity, so it stays.
-    found = [given for given in givens if given.figure.value != 1]
-    if any(given.figure.value in constants for given in found):
+    found = [given for given in givens if given.numeral.value != 1]
+    if any(given.numeral.value in constants for given in found):
         raise Rejected("a given equals a constant that the equation may need")
     if not found:
         raise Rejected("no number can change")
@@ -60,15 +60,15 @@ def variables(record: Record) -> list[Mention]:
 
 
 def _is_label(mention: Mention) -> bool:
-    if mention.figure.form != "decimal":
+    if mention.numeral.form != "decimal":
         return False
-    is_year = 1900 < mention.figure.value < 2100 and mention.after.startswith("年")
+    is_year = 1900 < mention.numeral.value < 2100 and mention.after.startswith("年")
     follows = re.match(r"月份|月[^租薪]|年级|（[0-9一二三四]）|）班|班|号|、[0-9一二三四五六]|[一1]”", mention.after)
     return is_year or bool(follows) or mention.before.endswith("第")
 
 
 def _check_given(record: Record, given: Mention, uses: int) -> None:
-    value = given.figure.value
+    value = given.numeral.value
     if value.denominator == 1 and 1 < value < 10:
         if (
             re.search(r"([这那]|[、和][^，。、]{1,3}|[：:][0-9]+[：:][0-9]+[^，。]*)$", given.before)
@@ -84,11 +84,11 @@ def _check_given(record: Record, given: Mention, uses: int) -> None:
         raise Rejected("a quantity in two units")
     # "乙比甲多修了1/9" is a ninth of what 甲 did, and some records take it for a ninth of the whole.
     if (
-        given.figure.form != "decimal"
+        given.numeral.form != "decimal"
         and not given.unit
         and re.search(r"比[^，。]*[多少][^，。的]{0,2}$", given.before)
     ):
-        term = re.escape(f"⟨{given.figure}⟩")
+        term = re.escape(f"⟨{given.numeral}⟩")
         if not re.search(rf"(⟨1⟩[-+]|[*/]){term}|{term}([*/]|\+⟨1⟩)", record.equation):
             raise Rejected("it is unclear what a fraction is a fraction of")
 
@@ -108,7 +108,7 @@ def _constants(record: Record) -> set[Fraction]:
     if re.search(_SHAPES, record.text):
         allowed |= {2, 4} | ({6, 12} if "方体" in record.text else set()) | ({3} if "锥" in record.text else set())
     if re.search(_TWOFOLD, record.text) and record.numbers.count(Fraction(2)) > sum(
-        mention.figure.value == 2 for mention in record.mentions
+        mention.numeral.value == 2 for mention in record.mentions
     ):
         allowed.add(2)
     units = {mention.unit for mention in record.mentions} | {record.asked_unit}

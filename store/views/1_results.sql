@@ -57,6 +57,14 @@ SELECT condition, prompt, language, temperature FROM raw_conditions;
 CREATE OR REPLACE VIEW settings AS
 SELECT study, setting, seed, details FROM raw_settings;
 
+-- What is known beside the results, such as a study's registered terms. `value` is a JSON object.
+CREATE OR REPLACE VIEW notes AS
+SELECT topic, subject, recorded_at, value FROM raw_notes;
+
+-- The models that have a finished job. Joining `results` would hold every id in memory.
+CREATE OR REPLACE MACRO models_with_results() AS TABLE
+SELECT model FROM raw_jobs WHERE hash(id) IN (SELECT hash(job) FROM raw_grades);
+
 -- `local` is NULL for a model whose results were imported.
 CREATE OR REPLACE VIEW models AS
 SELECT

@@ -59,7 +59,9 @@ SELECT
 FROM ranked
 ORDER BY study, setting, condition, model, kind;
 
-CREATE OR REPLACE VIEW paired AS FROM raw_paired([], false);
+CREATE OR REPLACE MACRO paired_of(studies) AS TABLE FROM raw_paired(studies, true);
+CREATE OR REPLACE MACRO paired_except(studies) AS TABLE FROM raw_paired(studies, false);
+CREATE OR REPLACE VIEW paired AS FROM paired_except([]);
 
 -- Each variant on its own. Only the first sample counts, since samples of one problem are not independent.
 CREATE OR REPLACE VIEW mcnemar AS

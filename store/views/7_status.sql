@@ -22,7 +22,7 @@ GROUP BY model;
 
 -- Each model over all studies. `projected` is what it will have cost when done, at the mean price of a reply so far.
 -- `studies` names a table with the rows of `progress`, so that whoever wants both computes them once.
-CREATE OR REPLACE MACRO raw_outlook(studies) AS TABLE
+CREATE OR REPLACE MACRO outlook_of(studies) AS TABLE
 WITH work AS (
     SELECT
         model, sum(total)::BIGINT AS total, sum(done)::BIGINT AS done, sum(failed)::BIGINT AS failed,
@@ -58,7 +58,7 @@ LEFT JOIN ledger USING (model)
 LEFT JOIN faults USING (model)
 ORDER BY model;
 
-CREATE OR REPLACE VIEW outlook AS FROM raw_outlook('progress');
+CREATE OR REPLACE VIEW outlook AS FROM outlook_of('progress');
 
 -- Throughput and spend over working time, in about 60 steps. The hours between two runs are left out.
 CREATE OR REPLACE VIEW timeline AS

@@ -45,7 +45,7 @@ def test_blank_lines_may_come_before_a_whole_body():
 
 
 def test_an_old_llama_server_error_line():
-    assert read(b'error: {"code": 400, "message": "too long"}\n\ndata: [DONE]\n\n').complaint.status == 400
+    assert read(b'error: {"code": 400, "message": "too long"}\n\ndata: [DONE]\n\n').error.status == 400
 
 
 @pytest.mark.parametrize(

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jostle.engine.local.dealer import AHEAD, Dealer
 from jostle.engine.local.loops import LEAST_REPEATED, Loops
+from jostle.engine.local.router import AHEAD, Router
 
 
 def stop_at(tokens):
@@ -42,10 +42,10 @@ def test_known_loops(tokens, end):
 
 
 def test_a_problems_variants_go_to_one_worker_and_its_many_samples_to_all():
-    dealer, loads, hands = Dealer(), Counter(a=0, b=0), {}
+    router, loads, chosen = Router(), Counter(a=0, b=0), {}
     for problem in ["p"] * 8 + ["q"] * 8 + ["many"] * 200:
-        hand = dealer.deal(problem, loads)
-        loads[hand] += 1
-        hands.setdefault(problem, set()).add(hand)
-    assert hands == {"p": {"a"}, "q": {"b"}, "many": {"a", "b"}}
+        worker = router.route(problem, loads)
+        loads[worker] += 1
+        chosen.setdefault(problem, set()).add(worker)
+    assert chosen == {"p": {"a"}, "q": {"b"}, "many": {"a", "b"}}
     assert abs(loads["a"] - loads["b"]) <= AHEAD + 1

@@ -7,7 +7,7 @@ from jostle.engine import scheduler
 from jostle.engine.backend import JobFailed, ModelStopped
 from jostle.engine.budget import Budget
 from jostle.jobs.grading.grader import GRADER
-from jostle.jobs.work import Work
+from jostle.jobs.study import Work
 from jostle.store import plans, schema
 from jostle.store.errors import InputError
 from jostle.store.records import Condition, Part, Request, Setting

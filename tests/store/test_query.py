@@ -3,10 +3,10 @@ from pathlib import Path
 
 import pytest
 
-from jostle.store import schema
+from jostle.jobs import studies
+from jostle.store import query, schema, server
 from jostle.store.errors import InputError
 from jostle.store.query import select
-from jostle.tools import reader
 
 
 @pytest.mark.parametrize(
@@ -51,7 +51,14 @@ def test_spilling_gives_the_same_answer_or_gives_way(empty_database, tmp_path, m
         "SELECT count(*), sum(n), current_setting('memory_limit') "
         "FROM (SELECT md5((i // 2)::VARCHAR) AS k, count(*) AS n FROM range(2000000) r(i) GROUP BY k)"
     )
-    [[*found, limit]] = reader.query(path, large, spill=True)[0].rows
+    [[*found, limit]] = studies.database(path).query(large, spill=True)[0].rows
     assert found == [1_000_000, 2_000_000]
     assert (limit == "48.0 MiB") == limited
     assert not Path(f"{path}.tmp").is_dir()
+
+
+def test_a_result_is_bounded_during_a_run_only(db, monkeypatch):
+    monkeypatch.setattr(query, "MAX_CHARACTERS", 1 << 20)
+    large = ["SELECT repeat('x', 1000) FROM range(5000)"]
+    assert b"Add a LIMIT" in server.answer(db.cursor(), large, seconds=60)
+    assert len(query.select(db.cursor(), large)[0].rows) == 5000

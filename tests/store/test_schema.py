@@ -53,9 +53,8 @@ def test_a_migration_keeps_the_data_and_a_broken_one_changes_nothing(tmp_path, m
 
 
 def test_views_are_reinstalled_when_they_change(tmp_path):
-    view = tmp_path / "views.sql"
     for value in (1, 2):
-        view.write_text(f"CREATE OR REPLACE VIEW mine AS SELECT {value}")
+        view = f"CREATE OR REPLACE VIEW mine AS SELECT {value}"
         with schema.open_for_writing(tmp_path / "a.duckdb", [view]) as db:
             assert db.execute("FROM mine").fetchall() == [(value,)]
 

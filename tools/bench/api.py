@@ -1,5 +1,6 @@
 """The API client, through the whole command, against a provider on loopback in another process."""
 
+import logging
 import sys
 import tempfile
 from bisect import bisect_left
@@ -14,7 +15,8 @@ from jostle.tools.bench import asking, bare, harness, provider
 from jostle.tools.bench.asking import CONNECTIONS, QUESTIONS
 from jostle.tools.bench.measure import Usage, ratios, show, spread, timed
 from jostle.tools.bench.provider import Provider
-from jostle.tools.terminal import say
+
+log = logging.getLogger(__name__)
 
 Client = Callable[[str, Path], Usage]
 """Asks a URL the questions in a folder."""
@@ -62,7 +64,7 @@ def cpu(rounds: int) -> None:
                 for name, client in clients.items():
                     short, long = (_ask(server, client, count)[0].cpu for count in (FEW, many))
                     costs[name].append(1000 * (long - short) / (many - FEW))
-                    say(f"{name}, {title}: {costs[name][-1]:.2f} ms")
+                    log.info(f"{name}, {title}: {costs[name][-1]:.2f} ms")
             rows = {name: [spread(cost), ratios(cost, next(iter(costs.values())))] for name, cost in costs.items()}
             show(f"CPU for each request, {title}", ("ms", "times the bare loop"), rows)
 
@@ -76,7 +78,7 @@ def throughput(rounds: int) -> None:
                 arrivals = _ask(server, client, 2 * MANY, LATENCY_MS)[1]
                 seconds = arrivals[-1][0] - arrivals[0][0] + LATENCY_MS / 1000
                 shares[name].append(len(arrivals) / seconds / (CONNECTIONS * 1000 / LATENCY_MS))
-                say(f"{name}: {shares[name][-1]:.1%}")
+                log.info(f"{name}: {shares[name][-1]:.1%}")
     rows = {name: [spread(share, ".1%")] for name, share in shares.items()}
     show(f"Throughput at {LATENCY_MS} ms and {CONNECTIONS} connections", ("of what that allows",), rows)
 

@@ -7,8 +7,8 @@ from pathlib import Path
 import orjson
 import tomlkit
 
-from jostle.jobs.perturb.study import build
-from jostle.jobs.study import Options
+from jostle.jobs.studies.perturb.options import PerturbOptions
+from jostle.jobs.studies.perturb.study import build
 from jostle.store.records import Item
 from jostle.tools.bench.measure import JOSTLE
 from jostle.tools.bench.provider import ANSWER
@@ -19,7 +19,7 @@ QUESTIONS = "questions.jsonl"
 
 @cache
 def bank() -> list[Item]:
-    return list(build(Options())[1])
+    return build(PerturbOptions()).items
 
 
 def write_questions(folder: Path, count: int) -> None:

@@ -14,12 +14,16 @@ from jostle.engine.budget import Budget
 from jostle.engine.catalogue import LocalSpec
 from jostle.engine.local.model import prepare
 from jostle.jobs import studies
-from jostle.jobs.study import Options
-from jostle.jobs.work import Work
+from jostle.jobs.studies.ecp import study as ecp
+from jostle.jobs.studies.ecp.options import EcpOptions
+from jostle.jobs.studies.perturb import study as perturb
+from jostle.jobs.studies.perturb.options import PerturbOptions
+from jostle.jobs.study import Work
+from jostle.store.database import Database
 from jostle.store.errors import JostleError
+from jostle.store.lock import Lock
 from jostle.store.query import select
 from jostle.store.records import Condition, Item, Request, now
-from jostle.tools import daemon, lock, night
 
 BANK_REPLY_TOKENS, QUERY_REPLY_TOKENS = (100, 500), (32, 160)
 
@@ -49,30 +53,32 @@ class _FixedLengths(Work):
 
 def bank(prompts: int) -> Work:
     """The first of the main study's prompts: each problem's original, and then its variants."""
-    work = studies.load("perturb").work(Options(limit=prompts // 4 + 1))
+    work = perturb.build(PerturbOptions(limit=prompts // 4 + 1))
     return _FixedLengths(work.setting, [replace(work.parts[0], items=work.items[:prompts])], work.grader)
 
 
 def queries(prompts: int) -> Work:
     """Ten prompts of one query each about each of the first graphs of the default sweep."""
-    work = studies.load("ecp").work(Options(limit=prompts // Options.k + 1, ablation="single"))
+    work = ecp.build(EcpOptions(limit=prompts // EcpOptions.k + 1, ablation="single"))
     single = [item for item in work.items if item.kind == "single"]
     parts = [replace(work.parts[0], items=single[:prompts])]
     return _FixedLengths(work.setting, parts, work.grader, reply_tokens=QUERY_REPLY_TOKENS)
 
 
 def model(spec: LocalSpec) -> Model:
-    return prepare("model", spec, lambda _: None)
+    return prepare("model", spec)
 
 
 def answer(spec: LocalSpec, work: Work) -> Answered:
     """As a run does it: scheduled from a new database, stored and graded."""
-    with tempfile.TemporaryDirectory() as folder, lock.exclusive(Path(folder, "bench.duckdb"), "bench") as socket:
-        return anyio.run(_answer, Path(folder, "bench.duckdb"), socket, model(spec), work)
+    with tempfile.TemporaryDirectory() as folder:
+        database = studies.database(Path(folder, "bench.duckdb"))
+        with database.lock("bench") as lock:
+            return anyio.run(_answer, database, lock, model(spec), work)
 
 
-async def _answer(database: Path, socket: Path, model: Model, work: Work) -> Answered:
-    async with daemon.open_store(database, socket, "bench", night.stop) as store:
+async def _answer(database: Database, lock: Lock, model: Model, work: Work) -> Answered:
+    async with database.serve(lock, on_stop=lambda: None) as store:
         lane = await work.lane(store, model)
         await scheduler.run(store, await Budget.open(store, None), [lane], work.grader)
         end = now()

@@ -1,6 +1,7 @@
 """How far the kernels' logits are from those of a float32 evaluation of the same file, beside llama.cpp's own."""
 
 import ctypes
+import logging
 import tempfile
 from collections.abc import Sequence as Many
 from contextlib import closing
@@ -17,12 +18,13 @@ from jostle.engine.local.chat import Chat
 from jostle.engine.local.llama import MAX_ROWS, Context, Gguf, Logits, Row, Weights
 from jostle.engine.local.probe import probe
 from jostle.engine.local.sequence import Sequence
-from jostle.jobs import studies
-from jostle.jobs.study import Options
+from jostle.jobs.studies.perturb import study as perturb
+from jostle.jobs.studies.perturb.options import PerturbOptions
 from jostle.store.errors import InputError
 from jostle.tools.bench import engine, stock
 from jostle.tools.bench.measure import show
-from jostle.tools.terminal import say
+
+log = logging.getLogger(__name__)
 
 PROBLEMS, REPLY_TOKENS = 16, 96
 _LENGTH = 1024
@@ -31,7 +33,9 @@ _LENGTH = 1024
 def run(paths: Many[Path]) -> None:
     rows = {}
     for path in paths:
-        say(f"Evaluating {path.name} three ways. Its float32 copy takes 4 bytes of disk and memory for each weight.")
+        log.info(
+            f"Evaluating {path.name} three ways. Its float32 copy takes 4 bytes of disk and memory for each weight."
+        )
         ours, theirs = divergences(path, PROBLEMS, REPLY_TOKENS)
         figures = f"{ours.mean():.5f}", f"{theirs.mean():.5f}", f"{ours.mean() / theirs.mean():.2f}"
         rows[path.name] = [str(len(ours)), *figures]
@@ -69,7 +73,7 @@ def kl_divergence(exact: Logits, other: Logits) -> NDArray[np.float64]:
 
 
 def _replies(path: Path, loaded: Weights, problems: int, reply_tokens: int) -> list[Sequence]:
-    work, chat = studies.load("perturb").work(Options(limit=problems, language="en")), Chat(loaded)
+    work, chat = perturb.build(PerturbOptions(limit=problems, language="en")), Chat(loaded)
     requests = zip(work.requests(engine.model(LocalSpec(gguf=path))), work.items, strict=True)
     originals = [request for request, item in requests if item.kind == "original"]
     sequences = [Sequence(request.key, chat.tokens(request.messages), reply_tokens) for request in originals]

@@ -1,5 +1,6 @@
 """What more jobs cost, and how long the command takes to start."""
 
+import logging
 import sys
 import tempfile
 from collections import defaultdict
@@ -10,7 +11,8 @@ from jostle.store.errors import JostleError
 from jostle.tools.bench import asking, provider
 from jostle.tools.bench.measure import JOSTLE, MEGABYTE, Usage, ratios, show, spread, timed
 from jostle.tools.bench.provider import Provider
-from jostle.tools.terminal import say
+
+log = logging.getLogger(__name__)
 
 SAMPLES = 10
 """Of each question, so a million jobs are a file of 100,000 rows."""
@@ -27,7 +29,7 @@ def _run(server: Provider, jobs: int) -> tuple[Usage, float, float]:
         run, status, again = (timed(each, folder) for each in (command, [*JOSTLE, "status"], command))
     if (sent := len(server.arrivals("any"))) != jobs:
         raise JostleError(f"{sent} requests were sent for {jobs} jobs.")
-    say(f"{jobs:,} jobs: {1000 * run.cpu / jobs:.2f} ms of CPU each, {run.memory / MEGABYTE:.0f} MB")
+    log.info(f"{jobs:,} jobs: {1000 * run.cpu / jobs:.2f} ms of CPU each, {run.memory / MEGABYTE:.0f} MB")
     return run, status.seconds, again.seconds
 
 

@@ -1,5 +1,6 @@
 """lm-eval, in an environment of its own, with a task that asks and scores the same questions."""
 
+import logging
 import sys
 from pathlib import Path
 
@@ -10,7 +11,8 @@ from jostle.jobs import prompting
 from jostle.tools.bench import source
 from jostle.tools.bench.asking import CONNECTIONS, QUESTIONS
 from jostle.tools.bench.measure import Usage, timed
-from jostle.tools.terminal import say
+
+log = logging.getLogger(__name__)
 
 VERSION = "0.4.13"
 
@@ -18,7 +20,7 @@ VERSION = "0.4.13"
 def install() -> Path:
     folder = cache() / f"lm-eval-{VERSION}"
     if not (program := folder / "bin/lm_eval").exists():
-        say(f"Installing lm-eval {VERSION} in an environment of its own, once.")
+        log.info(f"Installing lm-eval {VERSION} in an environment of its own, once.")
         source.call("Making an environment", sys.executable, "-m", "venv", folder)
         source.call("Installing lm-eval", folder / "bin/pip", "install", f"lm-eval[api]=={VERSION}")
     return program

@@ -1,5 +1,6 @@
 """The local engine, through the whole product, against the other ways to run the same file."""
 
+import logging
 import os
 import statistics
 from collections import defaultdict
@@ -13,19 +14,20 @@ from jostle.engine.local import weights
 from jostle.engine.local.chat import Chat
 from jostle.engine.local.kernels import build as kernels
 from jostle.engine.local.llama import Gguf
-from jostle.jobs import studies
-from jostle.jobs.study import Options
-from jostle.jobs.work import Work
+from jostle.jobs.studies.perturb import study as perturb
+from jostle.jobs.studies.perturb.options import PerturbOptions
+from jostle.jobs.study import Work
 from jostle.store.errors import InputError
 from jostle.tools import config
 from jostle.tools.bench import engine, peers, source
 from jostle.tools.bench.measure import MEGABYTE, apart, ratios, resident, show, spread
 from jostle.tools.bench.peers import Prompt, Rate
-from jostle.tools.terminal import say
+
+log = logging.getLogger(__name__)
 
 BASELINE_PROMPTS = 3
 """The baseline takes prompts one at a time, so its rate hardly depends on how many."""
-_LOOPING = Options(limit=4)
+_LOOPING = PerturbOptions(limit=4)
 _LOOPING_CAP = 512
 
 
@@ -40,7 +42,7 @@ def bank(gguf: Path | None, count: int, slots: Sequence[int], rounds: int) -> No
         source.openvino()
         others["OpenVINO GenAI"] = partial(peers.openvino, path, prompts)
     except InputError as error:
-        say(f"OpenVINO is left out. {error}")
+        log.info(f"OpenVINO is left out. {error}")
     _race("The bank", path, build, prompts, others, slots, rounds)
 
 
@@ -52,7 +54,9 @@ def queries(gguf: Path | None, count: int, slots: Sequence[int], rounds: int) ->
 def shape() -> Path:
     path = weights.cache() / "qwen2.5-1.5b-shape-random-q4_k_m.gguf"
     if not path.exists():
-        say("Writing a random-weight model of Qwen2.5-1.5B's shape, once. It takes 4 GB of disk and about 5 minutes.")
+        log.info(
+            "Writing a random-weight model of Qwen2.5-1.5B's shape, once. It takes 4 GB of disk and about 5 minutes."
+        )
         weights.generate("jostle.tools.bench.shape", [], path)
     return path
 
@@ -60,7 +64,7 @@ def shape() -> Path:
 def built_in(name: str) -> Path:
     spec = config.catalogue(BUILT_IN)[name]
     assert isinstance(spec, LocalSpec)
-    return weights.locate(name, spec, say)
+    return weights.locate(name, spec)
 
 
 def _prompts(path: Path, build: Callable[[], Work]) -> list[Prompt]:
@@ -90,7 +94,7 @@ def _race(
     try:
         source.server()
     except InputError as error:
-        say(f"llama-server is left out. {error}")
+        log.info(f"llama-server is left out. {error}")
         slots = ()
     held = source.same_instructions()
     counts = sorted({min(count, len(prompts)) for count in slots})
@@ -100,7 +104,7 @@ def _race(
         for name, contender in {"jostle": partial(_ours, path, build), **servers, **others}.items():
             found[name].append(rate := apart(contender, held))
             memory = f", {rate.memory / MEGABYTE:.0f} MB" if rate.memory else ""
-            say(f"Round {number} of {rounds}, {name}: {rate.tokens_per_second:.1f} tokens/s{memory}")
+            log.info(f"Round {number} of {rounds}, {name}: {rate.tokens_per_second:.1f} tokens/s{memory}")
         servers = {name: servers[name] for name in sorted(servers, key=lambda n: found[n][0].tokens_per_second)[-1:]}
 
     def cells(rates: Sequence[Rate]) -> list[str]:
@@ -117,7 +121,7 @@ def _race(
 def loops(gguf: Path | None, rounds: int) -> None:
     """Noise loops at once, so this needs real weights."""
     spec = LocalSpec(gguf=gguf or built_in("smol"))
-    work = studies.load("perturb").work(_LOOPING)
+    work = perturb.build(_LOOPING)
     specs = [spec.model_copy(update={"max_tokens": _LOOPING_CAP, "stop_loops": stop}) for stop in (False, True)]
     runs = [[engine.answer(each, work) for each in specs] for _ in range(rounds)]
     whole, stopped = runs[0]

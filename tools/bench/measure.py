@@ -19,8 +19,8 @@ from unittest import mock
 
 import psutil
 
+from jostle.jobs.presentation.text import grid
 from jostle.store.errors import JostleError
-from jostle.tools.terminal import grid
 
 JOSTLE = (sys.executable, "-P", "-m", "jostle")
 MEGABYTE = 10**6

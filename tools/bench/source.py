@@ -1,5 +1,6 @@
 """Fetching and building the local benchmark's contenders, and Qwen2's vocabulary from llama.cpp's source."""
 
+import logging
 import os
 import shutil
 import subprocess
@@ -14,7 +15,8 @@ import llama_cpp
 from jostle.engine.local.kernels import build
 from jostle.engine.local.weights import cache
 from jostle.store.errors import InputError
-from jostle.tools.terminal import say
+
+log = logging.getLogger(__name__)
 
 # The last three keep the build and the server off the network.
 _SERVER_OPTIONS = (
@@ -60,7 +62,7 @@ def _build(folder: Path, target: str, options: str) -> None:
 
 def server() -> Path:
     if not (program := tree() / "build/bin/llama-server").exists():
-        say("Building llama-server for this processor, once. It takes about 20 minutes on 2 cores.")
+        log.info("Building llama-server for this processor, once. It takes about 20 minutes on 2 cores.")
         _build(tree() / "build", "llama-server", "GGML_NATIVE=ON")
     return program
 
@@ -69,7 +71,7 @@ def openvino() -> Path:
     """The Python of an environment that has OpenVINO GenAI. Its telemetry is a dependency, which is left out."""
     folder = cache() / f"openvino-{OPENVINO}"
     if not (folder / "installed").exists():
-        say(f"Installing OpenVINO GenAI {OPENVINO} in an environment of its own, once.")
+        log.info(f"Installing OpenVINO GenAI {OPENVINO} in an environment of its own, once.")
         packages = [f"{name}=={OPENVINO}.*" for name in ("openvino", "openvino-tokenizers", "openvino-genai")]
         call("Making an environment", sys.executable, "-m", "venv", folder)
         call("Installing OpenVINO", folder / "bin/pip", "install", "--no-deps", "numpy", "packaging", *packages)
@@ -87,6 +89,6 @@ def same_instructions() -> dict[str, str]:
     options, instructions = _LESSER_PROCESSORS[path]
     folder = tree() / f"build-{path}"
     if not (folder / "bin/libggml-cpu.so").exists():
-        say(f"Building llama.cpp's kernels for {path}, once.")
+        log.info(f"Building llama.cpp's kernels for {path}, once.")
         _build(folder, "ggml-cpu", options)
     return {"LD_LIBRARY_PATH": str(folder / "bin"), "ONEDNN_MAX_CPU_ISA": instructions}

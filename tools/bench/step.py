@@ -1,6 +1,7 @@
 """One step of the local engine against the processor's peak, and beside another busy process."""
 
 import contextlib
+import logging
 import statistics
 import subprocess
 import sys
@@ -17,7 +18,8 @@ from jostle.engine.local.llama import MAX_ROWS, Context, Row, Weights
 from jostle.engine.local.probe import probe
 from jostle.tools.bench import stock
 from jostle.tools.bench.measure import ratios, show, spread
-from jostle.tools.terminal import say
+
+log = logging.getLogger(__name__)
 
 WIDTH, DEPTH = 64, 288
 _SECONDS = 2.0
@@ -26,8 +28,8 @@ _SECONDS = 2.0
 
 def run(path: Path, rounds: int) -> None:
     """Attention's arithmetic is in the time of a step but not in its work, so the share of the peak is a floor."""
-    say(f"Filling {WIDTH} sequences of {DEPTH} tokens.")
-    with contextlib.closing(Weights(path, stock.cores(), library=build.library(build.chosen(), say))) as weights:
+    log.info(f"Filling {WIDTH} sequences of {DEPTH} tokens.")
+    with contextlib.closing(Weights(path, stock.cores(), library=build.library(build.chosen()))) as weights:
         found = _measure(weights, rounds)
     work = _multiply_adds(path)
     figures = {

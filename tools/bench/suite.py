@@ -4,11 +4,12 @@ import platform
 import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 
 from jostle.engine.local import machine
-from jostle.jobs.study import choices
+from jostle.jobs.options import choose_names
 from jostle.store.errors import InputError
 from jostle.tools.bench import api, fidelity, growth, local, step
 
@@ -17,27 +18,42 @@ BANK_SLOTS, QUERY_SLOTS = (4, 16, 32, 64), (2, 4, 8)
 REAL_MODELS = ("smol", "smol360m", "smol1.7b")
 
 
-def run(names: Sequence[str], gguf: Path | None, prompts: int, slots: Sequence[int], jobs: int, rounds: int) -> None:
-    suite: dict[str, Callable[[int], None]] = {
-        "start": growth.start,
-        "api": api.cpu,
-        "throughput": api.throughput,
-        "limits": api.limits,
-        "local": lambda rounds: local.bank(gguf, prompts, slots or BANK_SLOTS, rounds),
-        "step": lambda rounds: step.run(gguf or local.shape(), rounds),
-        "fidelity": lambda _: fidelity.run([gguf] if gguf else [local.built_in(name) for name in REAL_MODELS]),
-        "ecp": lambda rounds: local.queries(gguf, prompts, slots or QUERY_SLOTS, rounds),
-        "loops": lambda rounds: local.loops(gguf, rounds),
-        "growth": lambda rounds: growth.jobs(jobs, rounds),
-    }
-    chosen = choices("bench", ",".join(names) or "all", suite)
-    if gguf and not gguf.is_file():
-        raise InputError(f"There is no file at {gguf}.")
+@dataclass(frozen=True)
+class Choices:
+    rounds: int
+    prompts: int
+    gguf: Path | None
+    slots: Sequence[int]
+    jobs: int
+
+
+def _fidelity(chosen: Choices) -> None:
+    fidelity.run([chosen.gguf] if chosen.gguf else [local.built_in(name) for name in REAL_MODELS])
+
+
+BENCHMARKS: dict[str, Callable[[Choices], None]] = {
+    "start": lambda chosen: growth.start(chosen.rounds),
+    "api": lambda chosen: api.cpu(chosen.rounds),
+    "throughput": lambda chosen: api.throughput(chosen.rounds),
+    "limits": lambda chosen: api.limits(chosen.rounds),
+    "local": lambda chosen: local.bank(chosen.gguf, chosen.prompts, chosen.slots or BANK_SLOTS, chosen.rounds),
+    "step": lambda chosen: step.run(chosen.gguf or local.shape(), chosen.rounds),
+    "fidelity": _fidelity,
+    "ecp": lambda chosen: local.queries(chosen.gguf, chosen.prompts, chosen.slots or QUERY_SLOTS, chosen.rounds),
+    "loops": lambda chosen: local.loops(chosen.gguf, chosen.rounds),
+    "growth": lambda chosen: growth.jobs(chosen.jobs, chosen.rounds),
+}
+
+
+def run(names: Sequence[str], chosen: Choices) -> None:
+    names = choose_names("bench", ",".join(names) or "all", BENCHMARKS)
+    if chosen.gguf and not chosen.gguf.is_file():
+        raise InputError(f"There is no file at {chosen.gguf}.")
     libraries = ", ".join(f"{name} {version(name)}" for name in ("llama-cpp-python", "duckdb", "aiohttp"))
     print(f"{len(machine.inspect().cpus)} cores of {_processor()}; Python {platform.python_version()}, {libraries}")
-    print(f"Rounds: {rounds}. Each figure is their median, and then their range.", flush=True)
-    for name in chosen:
-        suite[name](rounds)
+    print(f"Rounds: {chosen.rounds}. Each figure is their median, and then their range.", flush=True)
+    for name in names:
+        BENCHMARKS[name](chosen)
 
 
 def _processor() -> str:

@@ -1,1 +1,1 @@
-"""The commands' flags. Each imports what it needs when it runs, so that `--help` and `status` start quickly."""
+"""One file for each command, with its flags and its body. `flags.py` and `study_flags.py` have the shared flags."""

@@ -1,5 +1,6 @@
 """Compiling the kernels, once for each path, into the cache."""
 
+import logging
 import os
 import platform
 import shlex
@@ -10,10 +11,11 @@ from functools import cache
 from importlib.metadata import distribution
 from pathlib import Path
 
-from jostle.engine.backend import Say
 from jostle.engine.local import weights
 from jostle.store.errors import InputError
 from jostle.store.records import digest
+
+log = logging.getLogger(__name__)
 
 SOURCES = Path(__file__).parent
 FLAGS = ("-std=c++17", "-O3", "-ffp-contract=off", "-fno-math-errno", "-fno-strict-aliasing", "-pthread")
@@ -55,7 +57,7 @@ def chosen() -> str:
     return path
 
 
-def library(path: str, say: Say = lambda _: None, more_flags: Sequence[str] = ()) -> Path:
+def library(path: str, more_flags: Sequence[str] = ()) -> Path:
     """The shared library of one path. It is compiled unless the cache has one from the same sources and flags."""
     package = distribution("llama-cpp-python")
     headers, libraries = package.locate_file("include"), package.locate_file("llama_cpp/lib")
@@ -76,7 +78,7 @@ def library(path: str, say: Say = lambda _: None, more_flags: Sequence[str] = ()
     )
     target = weights.cache() / f"kernels-{path}-{version[:16]}.so"
     if not target.exists():
-        say(f"Compiling the {path} kernels, once.")
+        log.info(f"Compiling the {path} kernels, once.")
         with tempfile.TemporaryDirectory(dir=target.parent) as folder:
             draft = Path(folder, target.name)
             _run_compiler(

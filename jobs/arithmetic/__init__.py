@@ -1,0 +1,1 @@
+"""Exact arithmetic: formulas, numbers as a problem writes them, and units of measure."""

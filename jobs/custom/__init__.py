@@ -1,1 +1,0 @@
-"""A user's own problems, and results that were recorded elsewhere."""

@@ -1,0 +1,54 @@
+"""Rows of outputs or verdicts that were recorded elsewhere."""
+
+from collections.abc import Sequence
+
+from jostle.jobs.grading.grader import GRADER
+from jostle.jobs.reading import golds, problems
+from jostle.jobs.reading.rows import Row
+from jostle.store.imports import Recorded
+from jostle.store.records import Completion, Grade, Item, Outcome
+
+_VERDICTS: dict[Outcome, str] = {
+    "correct": "correct true 1 1.0 yes y right 对 是 正确 √ ✓",
+    "wrong": "wrong false 0 0.0 no n incorrect 错 否 错误 × ✗",
+    "unparsed": "unparsed",
+    "truncated": "truncated",
+}
+OUTCOMES = {word: outcome for outcome, words in _VERDICTS.items() for word in words.split()}
+
+
+def completion(row: Row) -> Completion:
+    """An empty output is a reply with no answer."""
+    text = (row.get("output") or "") if "output" in row.cells else row["output"]
+    finish = (row.get("finish_reason") or "stop").lower()
+    return Completion.bare(text, "length" if finish == "max_tokens" else finish)
+
+
+def records(rows: Sequence[Row]) -> list[Recorded]:
+    found: dict[object, str] = {}
+    result = []
+    for row in rows:
+        result.append(record := _record(row))
+        if (key := (record.model, record.item.problem, record.item.variant, record.sample)) in found:
+            raise row.error(f"{found[key]} has the same model, problem and variant; number repeats in `sample`")
+        found[key] = row.place
+    return result
+
+
+def _record(row: Row) -> Recorded:
+    """An output with its answer is graded here, whatever verdict came with it."""
+    model, problem, (variant, kind) = row.name("model"), row.name("problem"), problems.variant(row)
+    question = problems.question(row) if row.get("question") else ""
+    item = Item(problem, variant, kind, 0, question, (golds.expected(row),) if row.get("answer") else ())
+    if not (sample := row.get("sample") or "0").isdecimal() or len(sample) > 6:
+        raise row.error(f"`sample` must be a small whole number, not {sample!r}")
+    verdict = row.get("correct")
+    if item.expected and (row.get("output") or (not verdict and row.cells.get("output") == "")):
+        reply = completion(row)
+        return Recorded(model, item, int(sample), reply, GRADER.version, GRADER.grade(item, reply), row.error)
+    if not verdict:
+        raise row.error("it needs `correct`, or both `output` and `answer`; leave out a call that failed")
+    if verdict.lower() not in OUTCOMES:
+        raise row.error(f"`correct` must be true or false, not {verdict[:40]!r}")
+    grade = Grade("answer", item.expected[0].answer if item.expected else "", None, OUTCOMES[verdict.lower()])
+    return Recorded(model, item, int(sample), None, "imported", [grade], row.error)

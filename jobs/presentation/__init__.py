@@ -1,0 +1,1 @@
+"""What studies draw and word their results with."""

@@ -1,0 +1,14 @@
+"""The options of CogMath."""
+
+from dataclasses import dataclass
+
+from jostle.jobs.options import DataOption, LanguageOption, LevelOption, PromptOption, TemperatureOption, flag
+
+
+@dataclass(frozen=True)
+class CogMathOptions(DataOption, LevelOption, LanguageOption, PromptOption, TemperatureOption):
+    condition: str | None = flag(None, "The prompts: plain, cot or example, with commas, or all. Without it, plain.")
+    agent_model: str | None = flag(None, "The model that writes and judges the inquiries for your --data.")
+
+
+STUDIES = {"cogmath": CogMathOptions}

@@ -1,0 +1,1 @@
+"""A user's own problems, from a file or from a program."""

@@ -1,0 +1,140 @@
+-- A problem's mean drop over the four kinds, as a pair for `paired_intervals`.
+CREATE OR REPLACE VIEW raw_mean_drops AS
+SELECT study, setting, condition, model, problem, seed, base, base + mean AS score, mean
+FROM raw_drops
+WHERE NOT cut_right AND mean IS NOT NULL;
+
+CREATE OR REPLACE MACRO raw_drop_table(pairs) AS TABLE
+SELECT
+    unnest(cell), problems, base_accuracy, delta AS drop, ci_low, ci_high, widened,
+    delta / nullif(base_accuracy, 0) AS relative_drop, raw_remark(problems, base_accuracy, discordant) AS remark
+FROM paired_intervals(pairs);
+
+CREATE OR REPLACE MACRO raw_drops_by(field) AS TABLE
+WITH strata AS (
+    SELECT struct_pack(study, setting, condition, model, stratum := try_cast(meta ->> field AS INTEGER)) AS cell, d.*
+    FROM raw_mean_drops d
+    JOIN (FROM items WHERE kind = 'original' AND language <> 'en') USING (study, setting, problem)
+    WHERE try_cast(meta ->> field AS INTEGER) IS NOT NULL
+)
+FROM raw_drop_table('strata');
+
+CREATE OR REPLACE VIEW by_level AS
+SELECT * RENAME (stratum AS level) FROM raw_drops_by('level') ORDER BY study, setting, condition, model, level;
+
+CREATE OR REPLACE VIEW by_steps AS
+SELECT * RENAME (stratum AS steps) FROM raw_drops_by('steps') ORDER BY study, setting, condition, model, steps;
+
+-- Each model's drop, and how much more that is than the drop of the model `against`, on the problems that both did.
+CREATE OR REPLACE MACRO raw_drops_against(ladder) AS TABLE
+WITH drops AS MATERIALIZED (
+    FROM raw_mean_drops JOIN query_table(ladder) USING (study, setting, condition, model)
+), own AS (
+    SELECT struct_pack(study, setting, condition, model, against) AS cell, * FROM drops
+), gaps AS (
+    SELECT struct_pack(a.study, a.setting, a.condition, a.model) AS cell, a.seed, b.mean AS base, a.mean AS score
+    FROM drops a
+    JOIN drops b USING (study, setting, condition, problem)
+    WHERE b.model = a.against
+)
+SELECT o.*, m.parameters, m.quantisation, m.bytes, g.delta AS more, g.ci_low AS more_low, g.ci_high AS more_high
+FROM raw_drop_table('own') o
+JOIN models m USING (model)
+LEFT JOIN (SELECT unnest(cell), * FROM paired_intervals('gaps')) g USING (study, setting, condition, model);
+
+CREATE OR REPLACE VIEW raw_sized AS
+FROM (SELECT DISTINCT study, setting, condition, model FROM raw_mean_drops) JOIN models USING (model)
+WHERE parameters IS NOT NULL;
+
+-- Against the next smaller model.
+CREATE OR REPLACE VIEW by_size AS
+WITH ladder AS (
+    SELECT
+        study, setting, condition, model,
+        lag(model) OVER (PARTITION BY study, setting, condition ORDER BY parameters, bytes, model) AS against
+    FROM raw_sized
+)
+FROM raw_drops_against('ladder')
+ORDER BY study, setting, condition, parameters, bytes, model;
+
+-- Against the largest file with as many parameters.
+CREATE OR REPLACE VIEW by_quantisation AS
+WITH ladder AS (
+    SELECT study, setting, condition, model, nullif(arg_max(model, bytes) OVER family, model) AS against
+    FROM raw_sized
+    WINDOW family AS (PARTITION BY study, setting, condition, parameters)
+    QUALIFY count(DISTINCT quantisation) OVER family > 1
+)
+FROM raw_drops_against('ladder')
+ORDER BY study, setting, condition, parameters, bytes DESC, model;
+
+-- Each problem under two conditions, `a` and `b`: its score on the original, and its change with each kind.
+CREATE OR REPLACE MACRO raw_crossed(couples) AS TABLE
+WITH changes AS MATERIALIZED (
+    SELECT study, setting, model, condition, problem, v.kind, o.score AS original, v.score - o.score AS change
+    FROM scores v
+    JOIN (FROM scores WHERE kind = 'original') o USING (study, setting, model, condition, problem)
+    WHERE study = 'perturb' AND change IS NOT NULL
+)
+SELECT
+    study, setting, model, b.condition, kind, seed,
+    a.original AS original_a, b.original AS original_b, a.change AS change_a, b.change AS change_b
+FROM changes a
+JOIN changes b USING (study, setting, model, problem, kind)
+JOIN settings USING (study, setting)
+SEMI JOIN query_table(couples) c ON (c.a, c.b) = (a.condition, b.condition);
+
+-- For `original` the two figures are accuracies. For any other kind they are its changes.
+CREATE OR REPLACE VIEW sampling AS
+WITH couples AS (
+    SELECT a.condition AS a, b.condition AS b
+    FROM conditions a
+    JOIN conditions b USING (prompt, language)
+    WHERE a.temperature = 0 AND b.temperature > 0
+), effects AS (
+    SELECT
+        struct_pack(study, setting, condition, model, kind) AS cell, seed,
+        if(kind = 'original', original_a, change_a) AS base, if(kind = 'original', original_b, change_b) AS score
+    FROM raw_crossed('couples')
+)
+SELECT
+    study, setting, condition, model, kind, problems, base_accuracy AS greedy, accuracy AS sampled,
+    delta, ci_low, ci_high, widened,
+    raw_remark(problems, NULL, discordant) AS remark
+FROM (SELECT unnest(cell), * FROM paired_intervals('effects'))
+ORDER BY study, setting, condition, model, kind <> 'original', kind;
+
+-- `language` is English minus Chinese on the originals. `perturbation` is a kind's change, averaged over the two
+-- languages. `interaction` is its change in English minus that in Chinese.
+CREATE OR REPLACE VIEW bilingual AS
+WITH couples AS (
+    SELECT a.condition AS a, b.condition AS b
+    FROM conditions a
+    JOIN conditions b ON b.condition = replace(a.condition, ' zh ', ' en ')
+    WHERE a.language = 'zh' AND b.language = 'en'
+), effects AS (
+    SELECT
+        struct_pack(study, setting, condition, model, effect, kind) AS cell, seed, original_a AS base,
+        original_a + CASE effect
+            WHEN 'language' THEN original_b - original_a
+            WHEN 'perturbation' THEN (change_a + change_b) / 2
+            ELSE change_b - change_a
+        END AS score
+    FROM raw_crossed('couples'), (VALUES ('language'), ('perturbation'), ('interaction')) e(effect)
+    WHERE (effect = 'language') = (kind = 'original')
+)
+SELECT
+    study, setting, condition, model, effect, kind, problems, delta, ci_low, ci_high, widened,
+    raw_remark(problems, greatest(base_accuracy, accuracy), discordant) AS remark
+FROM (SELECT unnest(cell), * FROM paired_intervals('effects'))
+ORDER BY study, setting, condition, model, list_position(['language', 'perturbation', 'interaction'], effect), kind;
+
+-- Our changes beside those of GSM-Plus (Li et al., 2024), which perturbs GSM8K in English.
+CREATE OR REPLACE VIEW published AS
+SELECT study, setting, condition, model, kind, problems, delta, ci_low, ci_high, widened, remark, gpt4, gpt35
+FROM paired_except(unpaired_studies())
+JOIN (VALUES
+    ('numbers', -0.034, -0.041), ('digits', -0.028, -0.033), ('distractor', -0.025, -0.115), ('rewrite', 0.006, 0.006)
+) gsm_plus(kind, gpt4, gpt35) USING (kind)
+SEMI JOIN hypothesis_terms USING (study, setting)
+ORDER BY study, setting, condition, model, kind;

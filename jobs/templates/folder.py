@@ -1,0 +1,51 @@
+"""A folder of template files: the built-in bank, or a user's own."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from jostle.jobs.reading.text import read_toml, validated
+from jostle.jobs.templates import kinds
+from jostle.jobs.templates.problem import Problem
+from jostle.jobs.templates.template import Template
+from jostle.store.errors import InputError
+
+BANK = Path(__file__).parent / "bank"
+
+
+def template_files(path: Path) -> Sequence[Path]:
+    """A problem is named after its file. Hidden files, such as editors and macOS leave, are no templates."""
+    if not path.is_dir():
+        return [path]
+    files = sorted(f for f in path.rglob("*.[tT][oO][mM][lL]") if "/." not in f"/{f.relative_to(path)}")
+    if not files:
+        raise InputError(f"{path}: holds no .toml template")
+    for name, count in Counter(file.stem for file in files).most_common(1):
+        if count > 1:
+            raise InputError(f"{path}: {count} templates are named {name}")
+    return files
+
+
+def read_template(path: Path) -> Template:
+    return validated(Template, read_toml(path), str(path))
+
+
+@contextmanager
+def blaming(path: Path) -> Iterator[None]:
+    """Turns a verifier's reason into an error that names the file."""
+    try:
+        yield
+    except ValueError as error:
+        raise InputError(f"{path}: {error}") from error
+
+
+def verify(path: Path, seeds: int) -> None:
+    """Everything that can be checked about one template, on seeds 0 to `seeds` - 1."""
+    with blaming(path):
+        problem = Problem(path.stem, read_template(path))
+        problem.check_inquiries()
+        for seed in range(seeds):
+            questions = [variant.question for variant in kinds.variants(problem, seed)]
+            if len(set(questions)) < len(questions):
+                raise ValueError(f"two variants have the same text on seed {seed}")

@@ -1,0 +1,55 @@
+"""A template worked through at one set of numbers, by its own formulas."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+
+from jostle.jobs.arithmetic.expression import Values, evaluate
+from jostle.jobs.templates.template import ANSWER, Template
+
+
+@dataclass(frozen=True)
+class Instance:
+    values: Values
+    """Givens, constants and steps."""
+    trace: list[Fraction]
+    """The result of every operation on the way to the answer."""
+
+    @property
+    def answer(self) -> Fraction:
+        return self.values[ANSWER]
+
+
+def work(template: Template, known: Values) -> Instance:
+    """Raises ValueError where the numbers make no sense."""
+    values = dict(known)
+    trace: list[Fraction] = []
+    for name, step in template.steps.items():
+        try:
+            values[name] = evaluate(step.formula.tree, values, trace)
+        except ArithmeticError as error:
+            raise ValueError(f"`{name}` cannot be computed: {error}") from error
+        if not template.signed and min(trace, default=0) < 0:
+            raise ValueError(f"working out `{name}` goes through a negative number")
+    if reason := absurdity(template, values):
+        raise ValueError(reason)
+    return Instance(values, trace)
+
+
+def absurdity(template: Template, values: Values) -> str | None:
+    """Why these values cannot be, if so. A rule about a quantity that is not among them is passed over."""
+    for name, quantity in template.quantities.items():
+        if (value := values.get(name)) is None:
+            continue
+        if value <= 0 and (quantity.unit.counts or not template.signed):
+            return f"`{name}` is not positive"
+        if quantity.unit.counts and value.denominator != 1:
+            return f"`{name}` counts {quantity.unit.text} and is not whole"
+        if quantity.part_of and value > values.get(quantity.part_of, value):
+            return f"`{name}` exceeds its whole, `{quantity.part_of}`"
+    for constraint in template.constraints:
+        try:
+            if constraint.names <= values.keys() and not evaluate(constraint.tree, values):
+                return f"`{constraint.text}` does not hold"
+        except ArithmeticError:
+            return f"`{constraint.text}` cannot be computed"
+    return None

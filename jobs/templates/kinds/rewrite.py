@@ -1,0 +1,10 @@
+"""The same mathematics and numbers in another setting."""
+
+from collections.abc import Iterator
+
+from jostle.jobs.templates.kinds.variant import Source, Variant
+
+
+def variants(source: Source) -> Iterator[Variant]:
+    for number, retelling in enumerate(source.text.retellings, 1):
+        yield source.variant(f"rewrite-{number}", [retelling], source.problem.original, **source.credit)

@@ -1,0 +1,57 @@
+"""A variant, and what every kind makes its variants from."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from jostle.jobs.arithmetic.numerals import Numeral
+from jostle.jobs.templates.instance import Instance
+from jostle.jobs.templates.problem import Problem
+from jostle.jobs.templates.template import Template, Text
+
+
+@dataclass(frozen=True)
+class Variant:
+    name: str
+    question: str
+    answer: str
+    instance: Instance
+    meta: dict[str, object]
+
+    @property
+    def kind(self) -> str:
+        return self.name.partition("-")[0]
+
+
+@dataclass(frozen=True)
+class Source:
+    problem: Problem
+    seed: int
+    draws: int
+    """How many `numbers` variants are wanted."""
+    language: str
+
+    @property
+    def template(self) -> Template:
+        return self.problem.template
+
+    @property
+    def text(self) -> Text:
+        return self.template.texts[self.language]
+
+    @property
+    def sentences(self) -> list[str]:
+        return [*self.text.story, self.text.question]
+
+    @property
+    def credit(self) -> dict[str, object]:
+        """This marks a passage that a program had a model write."""
+        return {"generated_by": self.template.generated_by} if self.template.generated_by else {}
+
+    def variant(
+        self, name: str, sentences: Sequence[str], instance: Instance, extra: Numeral | None = None, /, **meta: object
+    ) -> Variant:
+        """Fills the sentences with the instance's numbers. `extra` is an irrelevant sentence's own number."""
+        numerals = self.problem.numerals(instance.values)
+        givens = {given: str(numerals[given]) for given in self.template.givens}
+        question = self.problem.tell(sentences, instance.values, self.language, extra)
+        return Variant(name, question, self.problem.written(instance.answer), instance, {"givens": givens, **meta})

@@ -1,0 +1,99 @@
+"""A template that has been verified, and its instances at other numbers."""
+
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+from functools import cached_property
+from random import Random
+
+from jostle.jobs.arithmetic.expression import Values, evaluate
+from jostle.jobs.arithmetic.numerals import Numeral
+from jostle.jobs.templates import consistency, draws
+from jostle.jobs.templates.instance import Instance, work
+from jostle.jobs.templates.proof import NoSingleSolution, System
+from jostle.jobs.templates.template import ANSWER, EXTRA, PLACEHOLDER, Template
+
+MAX_UNSOLVED = 500
+
+
+class Problem:
+    """A template that holds at its original numbers. Every method raises ValueError with its reason."""
+
+    def __init__(self, name: str, template: Template) -> None:
+        consistency.check(template)
+        self.name = name
+        self.template = template
+        self._system = System(template, template.relations)
+        self.original = work(template, template.original)
+        self.solution = self._system.solution(template.original)
+        self._compare(self.original, self.solution)
+        if template.source and template.source.answer.value != self.original.answer:
+            raise ValueError(f"the answer is {self.original.answer}, but its source has {template.source.answer}")
+
+    @property
+    def meta(self) -> dict[str, object]:
+        """Every item of the problem is stored with these facts."""
+        template = self.template
+        return {
+            "source_id": template.source.id if template.source else None,
+            "topic": template.topic,
+            "level": template.level,
+            "steps": len(self.original.trace),
+            "written_by": template.written_by,
+        }
+
+    def _compare(self, instance: Instance, solution: Values) -> None:
+        for name, value in instance.values.items():
+            if solution.get(name, value) != value:
+                where = ", ".join(f"{given}={numeral}" for given, numeral in self.numerals(instance.values).items())
+                raise ValueError(
+                    f"the formula gives {name} = {value}, but the relations give {solution[name]} (at {where})"
+                )
+
+    def fresh_instances(self, seed: int, *, long: bool) -> Iterator[Instance]:
+        """Numbers with no single solution are passed over. A formula that is wrong for any numbers is an error."""
+        rng = Random(f"{seed}/{self.name}/{long}")
+        refused = 0
+        for instance in draws.draw(self.template, self.original, rng, long=long):
+            try:
+                solution = self._system.solution({name: instance.values[name] for name in self.template.original})
+            except NoSingleSolution as error:
+                if (refused := refused + 1) == MAX_UNSOLVED:
+                    raise ValueError(f"in {MAX_UNSOLVED} draws in a row, {error}") from error
+                continue
+            self._compare(instance, solution)
+            refused = 0
+            yield instance
+
+    def tell(self, sentences: Sequence[str], values: Values, language: str, extra: Numeral | None = None) -> str:
+        numerals = self.numerals(values) | ({EXTRA: extra} if extra else {})
+        return PLACEHOLDER.sub(lambda match: str(numerals[match[1]]), ("" if language == "zh" else " ").join(sentences))
+
+    def check_inquiries(self) -> None:
+        """Verifies the parts that no variant of this study shows: the missing given, the step and the redefinition."""
+        template = self.template
+        if template.missing and not self._system.needs(template.missing):
+            raise ValueError(f"the answer does not depend on the missing given, `{template.missing}`")
+        if template.step and self.solution[template.step] == self.original.answer:
+            raise ValueError(f"the step `{template.step}` has the answer's value, so reciting that would pass")
+        if change := template.redefinition:
+            relations = [change.relation if r.tree == change.replaces.tree else r for r in template.relations]
+            try:
+                answer = System(template, relations).solution(template.original)[ANSWER]
+                stated = evaluate(change.answer.tree, self.original.values)
+            except (ValueError, ArithmeticError) as error:
+                raise ValueError(f"after the redefinition, {error}") from error
+            if answer != stated:
+                raise ValueError(f"redefinition.answer is {stated}, but the relations give {answer}")
+            if answer == self.original.answer:
+                raise ValueError("the redefinition leaves the answer as it was")
+
+    def numerals(self, values: Values) -> dict[str, Numeral]:
+        known = {**self.template.givens, **self.template.constants}
+        return {name: Numeral(values[name], spec.value.form) for name, spec in known.items()}
+
+    @cached_property
+    def _in_fractions(self) -> bool:
+        return any(given.value.form == "fraction" for given in self.template.givens.values())
+
+    def written(self, value: Fraction) -> str:
+        return str(Numeral(value, "fraction" if self._in_fractions else "decimal"))

@@ -1,0 +1,77 @@
+"""Which templates a study asks, and in what order."""
+
+import re
+from collections.abc import Callable, Container, Iterable, Mapping, Set
+from dataclasses import dataclass
+from pathlib import Path
+
+from jostle.jobs.options import Options
+from jostle.jobs.reading.text import read_text
+from jostle.jobs.study import shuffled
+from jostle.jobs.templates.folder import BANK, blaming, read_template, template_files
+from jostle.jobs.templates.problem import Problem
+from jostle.jobs.templates.template import Template
+from jostle.store.errors import InputError
+from jostle.store.records import Item, digest
+
+GENERATOR = 1
+"""Part of a setting's name. It goes up whenever the same templates and seed would give other items."""
+_LEVELS = {"primary": "1-6", "junior": "7-9", "all": "1-12"}
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The templates that the options choose."""
+
+    files: Mapping[str, Path]
+    templates: Mapping[str, Template]
+    is_bank: bool
+
+    @property
+    def source(self) -> str:
+        """A setting's name begins with this."""
+        return "bank" if self.is_bank else "templates"
+
+    def version(self, *more: object) -> str:
+        return digest(GENERATOR, {name: read_text(self.files[name]) for name in self.templates}, *more)[:8]
+
+    def items(
+        self, make: Callable[[Problem, int], Iterable[Item]], options: Options, languages: Set[str]
+    ) -> list[Item]:
+        """`make` gets each problem and its position. A template that lacks one of the languages is passed over."""
+        # A problem has one position in its setting, whichever language asks it.
+        order = enumerate(shuffled(self.templates, options.seed))
+        chosen = [(position, name) for position, name in order if languages <= self.templates[name].texts.keys()]
+        if not chosen:
+            raise InputError("None of these templates has English text.")
+        items: list[Item] = []
+        for position, name in chosen[: options.limit]:
+            with blaming(self.files[name]):
+                items += make(Problem(name, self.templates[name]), position)
+        return items
+
+
+def is_templates(path: Path) -> bool:
+    return path.is_dir() or path.suffix.lower() == ".toml"
+
+
+def select(data: Path | None, level: str | None) -> Selection:
+    """Takes the templates in `data`, or the bank's where that holds none. The bank's default level is primary."""
+    folder = data if data and is_templates(data) else None
+    files = {file.stem: file for file in template_files(folder or BANK)}
+    # Every file is read, so that a pilot finds a malformed one.
+    templates = {name: read_template(file) for name, file in files.items()}
+    if not folder:
+        level = level or "primary"
+    if level:
+        grades = _grades(level)
+        templates = {name: template for name, template in templates.items() if template.level in grades}
+        if not templates:
+            raise InputError(f"No template has the level {level}.")
+    return Selection(files, templates, is_bank=not folder)
+
+
+def _grades(level: str) -> Container[int | None]:
+    if not (found := re.fullmatch(r"([0-9]{1,2})(?:-([0-9]{1,2}))?", _LEVELS.get(level, level))):
+        raise InputError(f"--level takes {', '.join(_LEVELS)}, a grade such as 5, or grades such as 3-6.")
+    return [*range(int(found[1]), int(found[2] or found[1]) + 1), *([None] if level == "all" else [])]

@@ -1,0 +1,102 @@
+"""One zip file with every table of a database, from which the database can be made again."""
+
+import hashlib
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Mapping, Sequence
+from importlib.metadata import version
+from pathlib import Path
+
+import duckdb
+import orjson
+
+from jostle.store import formats, plans, schema
+from jostle.store.database import Database
+from jostle.store.errors import InputError
+from jostle.store.writer import transaction
+
+MAX_UNPACKED_BYTES = 8 << 30
+_MANIFEST = "jostle-bundle.json"
+_TABLES = "SELECT table_name FROM duckdb_tables() WHERE NOT temporary AND table_name NOT IN ('raw_schema', 'raw_views')"
+
+
+def _dump_sql(table: str) -> str:
+    """Values become text, which loses no digit. Command lines may hold the user's paths, and stay out."""
+    source = "(SELECT * REPLACE ('' AS command) FROM raw_runs)" if table == "raw_runs" else table
+    return f"SELECT COLUMNS(*)::VARCHAR FROM {source} ORDER BY ALL"
+
+
+def dump(database: Database, views: Sequence[str]) -> dict[str, bytes]:
+    """Returns a bundle's files by name: every table, and for people to read, the rows of `views`."""
+    tables = sorted(row["table_name"] for row in database.rows(_TABLES))
+    view_statements = [statement for view in views for statement in formats.view_statements(view)]
+    results = iter(database.query(*map(_dump_sql, tables), *view_statements))
+    files = {f"tables/{table}.jsonl": formats.json_lines(next(results).rows) for table in tables}
+    for view in views:
+        files[f"{view}.jsonl"] = formats.TypedRows(description=next(results), result=next(results)).as_jsonl()
+    return files
+
+
+def write(files: Mapping[str, bytes], out: Path) -> None:
+    manifest = {
+        "jostle": version("jostle"),
+        "format": len(schema.MIGRATIONS),
+        "sha256": {name: hashlib.sha256(data).hexdigest() for name, data in files.items()},
+    }
+    with zipfile.ZipFile(out, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr(_MANIFEST, orjson.dumps(manifest, option=orjson.OPT_INDENT_2))
+        for name, data in files.items():
+            archive.writestr(name, data)
+
+
+def is_bundle(file: Path) -> bool:
+    try:
+        with zipfile.ZipFile(file) as archive:
+            return _MANIFEST in archive.namelist()
+    except (OSError, zipfile.BadZipFile):
+        return file.suffix.lower() == ".zip"
+
+
+def restore(file: Path, database: Database, command: str) -> bool:
+    """Makes the database from a bundle. Returns False if it holds this bundle already.
+
+    It is built beside its place in the bundle's own format, migrated, and only then moved in.
+    """
+    with database.lock(command), tempfile.TemporaryDirectory(dir=database.path.parent) as folder:
+        draft = Database(Path(folder) / "draft.duckdb", database.views)
+        try:
+            _load(file, draft.path)
+        except (OSError, ValueError, TypeError, KeyError, zipfile.BadZipFile, zlib.error, duckdb.Error) as error:
+            raise InputError(f"{file}: not a whole jostle bundle: {error}") from error
+        old = _contents(database) if database.exists() else []
+        if old == _contents(draft):
+            return False
+        if any(old):
+            raise InputError(f"A bundle goes into an empty database, and {database} is not. Name another with --db.")
+        draft.path.replace(database.path)
+        return True
+
+
+def _contents(database: Database) -> list[list[object]]:
+    with schema.open_for_writing(database.path, database.views) as db:
+        tables = sorted(table for (table,) in db.execute(_TABLES).fetchall())
+        return [list(db.execute(_dump_sql(table)).fetchall()) for table in tables]
+
+
+def _load(file: Path, draft: Path) -> None:
+    with zipfile.ZipFile(file) as archive, schema.connect(draft, read_only=False) as db:
+        if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
+            raise ValueError(f"it unpacks to more than the limit of {MAX_UNPACKED_BYTES >> 30} GiB")
+        manifest = orjson.loads(archive.read(_MANIFEST))
+        if not 1 <= manifest["format"] <= len(schema.MIGRATIONS):
+            raise InputError(f"{file} has format {manifest['format']}, which is newer than this jostle's. Upgrade it.")
+        schema.migrate(db, 0, manifest["format"])
+        with transaction(db):
+            for (table,) in db.execute(_TABLES).fetchall():
+                name = f"tables/{table}.jsonl"
+                data = archive.read(name)
+                if hashlib.sha256(data).hexdigest() != manifest["sha256"][name]:
+                    raise ValueError(f"{name} has been changed")
+                plans.stage(db, f"(SELECT COLUMNS(*)::VARCHAR FROM {table})", map(orjson.loads, data.splitlines()))
+                db.execute(f"INSERT INTO {table} FROM staged")

@@ -1,0 +1,118 @@
+"""A database as the rest of jostle uses it: queried at any time, written for a moment, or held open for a run."""
+
+import contextlib
+import time
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import TypeAlias, TypeVar
+
+import duckdb
+import orjson
+
+from jostle.store import lock, schema, server
+from jostle.store.errors import InputError
+from jostle.store.lock import Lock
+from jostle.store.query import ResultSet, ViewRow, select
+from jostle.store.store import Store
+from jostle.store.writer import transaction
+
+Connection: TypeAlias = duckdb.DuckDBPyConnection
+T = TypeVar("T")
+
+_BUSY_SECONDS = 30.0
+"""How long to wait for another process to let go of the file."""
+
+
+@dataclass(frozen=True)
+class Database:
+    path: Path
+    views: Sequence[str]
+    """SQL scripts that are installed after the store's own views."""
+
+    def __str__(self) -> str:
+        return str(self.path)
+
+    def exists(self) -> bool:
+        return self.path.exists()
+
+    def require(self) -> None:
+        if not self.exists():
+            raise InputError(f"There is no database at {self} yet. Start a run, or name one with --db.")
+
+    def query(self, *statements: str, spill: bool = False) -> list[ResultSet]:
+        """Runs SELECT statements on one snapshot, whether or not a run is writing the file.
+
+        Rows pass through JSON either way, and so come out the same. The lock's holder may `spill`, which uses disk in
+        place of memory.
+        """
+
+        def respond() -> bytes:
+            return self._ask_writer({"select": statements}) or self._read_file(statements, spill)
+
+        response = orjson.loads(_retry_while_busy(respond))
+        if "error" in response:
+            raise InputError(response["error"])
+        return [ResultSet(**result) for result in response["tables"]]
+
+    def rows(self, statement: str) -> list[ViewRow]:
+        return self.query(statement)[0].dicts()
+
+    def lock(self, command: str) -> AbstractContextManager[Lock]:
+        return lock.acquire(self.path, command)
+
+    def held_lock(self) -> Lock | None:
+        """Returns the lock of the process that is writing the database now, if there is one."""
+        return lock.held(self.path)
+
+    def request_stop(self) -> bool:
+        """Asks the run to stop. Returns False if it is not listening."""
+        return self._ask_writer({"stop": True}) is not None
+
+    @contextlib.contextmanager
+    def transaction(self, command: str) -> Iterator[Connection]:
+        """Takes the lock for one transaction, of which all is stored or nothing."""
+        with self.lock(command), self._open_for_writing() as db, transaction(db):
+            yield db
+
+    @contextlib.asynccontextmanager
+    async def serve(self, held: Lock, on_stop: Callable[[], None]) -> AsyncIterator[Store]:
+        """Holds the file open for a run, and answers other processes' queries meanwhile."""
+        with self._open_for_writing() as db:
+            store = await Store.begin(db, held.command)
+            async with server.listen(held.socket, db, on_stop):
+                yield store
+
+    def _open_for_writing(self) -> Connection:
+        return _retry_while_busy(partial(schema.open_for_writing, self.path, self.views))
+
+    def _ask_writer(self, request: object) -> bytes | None:
+        writer = lock.latest(self.path)
+        return server.ask(writer.socket, request) if writer else None
+
+    def _read_file(self, statements: Sequence[str], spill: bool) -> bytes:
+        self.require()
+        if spill:  # where that fails, as on a full disk, the answer matters more than the memory
+            with contextlib.suppress(InputError, duckdb.Error), schema.connect(self.path, read_only=True) as db:
+                if schema.is_current(db, self.path, self.views):
+                    schema.spill(db)
+                    return server.encode({"tables": select(db, statements)})
+        with schema.connect(self.path, read_only=True) as db:
+            if schema.is_current(db, self.path, self.views):
+                return server.answer(db, statements)
+        with schema.open_for_writing(self.path, self.views) as db:
+            return server.answer(db, statements)
+
+
+def _retry_while_busy(action: Callable[[], T]) -> T:
+    """Another process has the file for a moment when it reads, and when its run is starting or ending."""
+    deadline = time.monotonic() + _BUSY_SECONDS
+    while True:
+        try:
+            return action()
+        except schema.Busy:
+            if time.monotonic() > deadline:
+                raise
+            time.sleep(0.05)

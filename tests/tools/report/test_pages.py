@@ -1,0 +1,155 @@
+"""The report and the dashboard, in Chromium."""
+
+import json
+import os
+import re
+import shutil
+import urllib.error
+import urllib.request
+from random import Random
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from jostle.tools.report import definitions
+from jostle.tools.report import page as report
+from support import study_work
+
+SCRIPT = "<script>document.title='run'</script><img src=//outside.invalid/x>"
+NAME = r"$a$ <b>|\input{x}_%"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (path := shutil.which("chromium") or shutil.which("google-chrome")):
+        (pytest.fail if os.environ.get("JOSTLE_NEEDS_BROWSER") else pytest.skip)("Chromium is not installed")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(
+            executable_path=path, args=["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+        )
+
+
+@pytest.fixture
+def page(browser):
+    """No page may log an error or ask for anything from outside."""
+    page, faults = browser.new_page(), []
+    page.on("console", lambda message: faults.append(message.text) if message.type == "error" else None)
+    page.on("pageerror", faults.append)
+    page.on("request", lambda r: None if r.url.startswith(("file:", "http://127.0.0.1:")) else faults.append(r.url))
+    yield page
+    page.close()
+    assert not faults
+
+
+def recorded(jostle, solves):
+    rows = [
+        {
+            "model": NAME,
+            "problem": n,
+            "variant": variant,
+            "question": f"小明有{n + 1}个苹果。{extra}他有几个苹果？",
+            "answer": n + 1,
+            "output": f"{SCRIPT}\n答案：{n + 1 if solves(n, variant) else 999}",
+        }
+        for n in range(60)
+        for variant, extra in (("original", ""), ("distractor", "小红养了70只猫。"))
+    ]
+    jostle.write("rows.json", json.dumps(rows))
+    jostle("import", "rows.json")
+
+
+def test_the_report_says_what_was_found_and_shows_a_reply_as_text(jostle, page):
+    recorded(jostle, lambda n, variant: variant == "original" or n % 2)
+    jostle("report", "--figures", "pdf", "--tables", "latex")
+    jostle("report", "--language", "zh", "--out", "zh.html", "--figures", "svg", "--tables", "markdown")
+    for name, words in (("jostle-report", "lost 50.0 points to an irrelevant sentence"), ("zh", "下降 50.0 个百分点")):
+        page.goto((jostle.folder / f"{name}.html").as_uri())
+        expect(page.locator("#findings")).to_contain_text(words)
+        expect(page.locator("figure[data-name=spectrum]")).to_contain_text(NAME)
+        expect(page.locator(".flip pre").first).to_contain_text(SCRIPT)
+        expect(page.locator("table[data-name=gates]")).to_contain_text("jostle label audit")
+        assert page.locator("script, img, b").count() == 0
+    assert (jostle.folder / "jostle-report-files/spectrum.pdf").read_bytes().startswith(b"%PDF")
+    latex = (jostle.folder / "jostle-report-files/paired.tex").read_text("utf-8")
+    assert r"\$a\$ \textless{}b\textgreater{}\textbar{}\textbackslash{}input\{x\}\_\%" in latex
+    assert r"\$a\$ \<b\>\|\\input{x}\_%" in (jostle.folder / "zh-files/paired.md").read_text("utf-8")
+    assert "无关条件" in (jostle.folder / "zh-files/spectrum.svg").read_text("utf-8")
+
+
+def test_an_empty_or_all_wrong_database_claims_nothing(jostle):
+    with jostle.database.transaction("test"):
+        pass
+    assert "There is no complete result yet" in report.build(jostle.database, "en").page
+    recorded(jostle, lambda *_: False)
+    text = report.build(jostle.database, "en").page
+    assert "Nothing can be concluded: the model is at the floor" in text
+    assert "withheld for" in text
+
+
+def test_the_report_has_a_figure_for_each_part_of_each_study(jostle, provider, page):
+    answers = {item.question: item.expected[0].answer for item in study_work("cogmath", limit=2).items}
+    rng = Random(0)
+
+    def script(call):
+        lines = "\n".join(f"{n}: {rng.choice(['yes', 'no'])}" for n in range(1, 11))
+        answer = answers.get(call.question.rpartition("题目：")[2])
+        return call.answer(f"答案：{answer}" if answer else lines)
+
+    provider.script = script
+    jostle.configure(api=provider.toml("stream = false"))
+    jostle("run", "cogmath", "--model", "api", "--limit", 2)
+    jostle("run", "ecp", "--model", "api", "--n", "8,12", "--p", "0.1,0.2,0.3", "--graphs", 3, "--report")
+    page.goto((jostle.folder / "jostle-report.html").as_uri())
+    drawn = page.locator("figure:has(svg path)").evaluate_all("all => all.map(figure => figure.dataset.name)")
+    assert drawn[:5] == ["mastery", "dimensions", "curve", "depth", "peak"]
+    expect(page.locator("#findings")).to_contain_text("solved 100% of 2 problems, and mastered 0%")
+
+
+def dashboard(jostle):
+    return jostle.start("dashboard", "--port", 0).stdout.readline().strip()
+
+
+def test_the_dashboard_leads_from_a_cell_to_its_flips_and_answers_no_foreign_host(jostle, page):
+    recorded(jostle, lambda n, variant: variant == "original" or n % 2)
+    page.goto(url := dashboard(jostle))
+    page.get_by_role("link", name="-50.0", exact=True).click()
+    expect(page.locator("body")).to_contain_text("30 went from right to wrong")
+    flip = page.locator(".flip").first
+    assert flip.locator("mark").all_inner_texts() == ["小红养了70只猫。"]
+    assert flip.locator(".extracted").all_inner_texts() == ["1", "999"]
+    assert flip.locator("pre").all_inner_texts() == [f"{SCRIPT}\n答案：1", f"{SCRIPT}\n答案：999"]
+    page.get_by_role("link", name="Next page").click()
+    expect(page.locator(".flip")).to_have_count(10)
+    page.goto(url + "flips?model=' OR true --&page=x")
+    expect(page.locator(".flip")).to_have_count(0)
+    page.goto(url + "report")
+    expect(page.locator("#findings")).to_contain_text(NAME)
+    for options, code in (({"headers": {"Host": "localhost.outside.invalid"}}, 403), ({"data": b"x"}, 405)):
+        with pytest.raises(urllib.error.HTTPError) as refusal:
+            urllib.request.urlopen(urllib.request.Request(url, **options))
+        with refusal.value:
+            assert refusal.value.code == code
+
+
+def test_the_dashboards_numbers_move_during_a_run(jostle, provider, page):
+    page.goto(dashboard(jostle))
+    expect(page.locator("main")).to_contain_text("There is no database")
+    provider.script = lambda call: call.answer(delay=0.2)
+    jostle.configure(api=provider.toml("concurrency = 2"))
+    jostle.write("p.csv", "question,answer\n" + "".join(f"第{n}题,1\n" for n in range(3000)))
+    jostle.fork("run", "custom", "--data", "p.csv", "--model", "api")
+    done = page.locator("table[data-name=Progress] td").nth(1)
+    expect(done).to_have_text(re.compile("^[1-9]"), timeout=90_000)
+    expect(done).not_to_have_text(done.inner_text(), timeout=90_000)
+    expect(page.locator("main")).to_contain_text("Running as process")
+    expect(page.locator("figure[data-name=timeline] svg")).to_be_visible()
+
+
+def test_everything_that_is_said_has_both_languages():
+    fields = lambda text: sorted(re.findall(r"\{\w+\}", text))  # noqa: E731
+    assert [
+        key for key, (english, chinese) in definitions.wording("en").prose.items() if fields(english) != fields(chinese)
+    ] == []
+    for table in definitions.tables().values():
+        assert [len(table.title), len(table.note), *{len(column) for column in table.columns}] == [2, 2, 4]
+    assert definitions.wording("zh").word("3 more not complete") == "另有 3 题未完成"

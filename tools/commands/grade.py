@@ -1,0 +1,46 @@
+"""`jostle grade`."""
+
+import logging
+from collections import Counter
+from pathlib import Path
+from typing import Annotated, get_args
+
+import orjson
+from typer import Argument
+
+from jostle.jobs.grading import grader, recorded
+from jostle.jobs.reading import golds, problems
+from jostle.jobs.reading.rows import Row, read_rows
+from jostle.store.records import Completion, Expected, Outcome
+
+log = logging.getLogger(__name__)
+
+
+def command(file: Annotated[Path, Argument(help="Rows of question, gold and output.")]) -> None:
+    rows = read_rows(file)
+    cases = [_case(row) for row in rows]  # a broken row is found before anything is printed
+    counts: Counter[str] = Counter()
+    agreements = []
+    for number, (row, (question, expected, reply)) in enumerate(zip(rows, cases, strict=True), 1):
+        outcome, extracted = grader.judge(question, expected, reply.text, cut_off=reply.cut_off)
+        print(orjson.dumps({"id": _id(row, number), "outcome": outcome, "extracted": extracted}).decode())
+        counts[outcome] += 1
+        if files_verdict := recorded.OUTCOMES.get(str(row.cells.get("correct")).strip().lower()):
+            agreements.append((files_verdict == "correct") == (outcome == "correct"))
+    log.info(", ".join(f"{counts[outcome]} {outcome}" for outcome in get_args(Outcome)) + ".")
+    if agreements:
+        differ, compared = agreements.count(False), len(agreements)
+        log.info(f"{differ} of {compared} ({differ / compared:.2%}) differ from the file's `correct` column.")
+
+
+def _case(row: Row) -> tuple[str, Expected, Completion]:
+    question = problems.question(row) if row.get("question") else ""
+    return question, golds.expected(row, strict=False), recorded.completion(row)
+
+
+def _id(row: Row, number: int) -> int | str:
+    """An id stays a number if the file has it so, and JSON's readers can hold it exactly."""
+    id_ = row.cells.get("id")
+    if isinstance(id_, int) and abs(id_) < 2**53:
+        return id_
+    return row.get("id") or number

@@ -1,0 +1,57 @@
+"""`jostle import`."""
+
+import logging
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from jostle.jobs import studies
+from jostle.jobs.grading import recorded
+from jostle.jobs.grading.regrading import regrade
+from jostle.jobs.options import Options
+from jostle.jobs.reading.rows import read_rows
+from jostle.jobs.study import Terms
+from jostle.store import bundle, imports
+from jostle.store.database import Database
+from jostle.store.records import Setting
+from jostle.tools.cli import command_line
+from jostle.tools.commands import flags
+from jostle.tools.config import terms
+from jostle.tools.report import tables
+from jostle.tools.report.text import plain
+
+log = logging.getLogger(__name__)
+
+
+def command(
+    file: Annotated[Path, Argument(help="Rows of model, problem, variant, and `correct` or output and answer.")],
+    setting: Annotated[str, Option(help="Names the set of problems. Files with one name are pooled.")] = "imported",
+    seed: Annotated[int, Option(help="Seeds the bootstrap.")] = Options.seed,
+    db: flags.DatabasePath = flags.DEFAULT_DATABASE,
+    config: flags.ConfigPath = None,
+) -> None:
+    database = studies.database(db)
+    if not bundle.is_bundle(file):
+        Options.flags()["seed"].checked(seed)
+        _import_rows(file, Setting(studies.IMPORTED, f"{setting} seed={seed}", seed), terms(config), database)
+    elif bundle.restore(file, database, command_line()):
+        log.info(f"Restored {database}. To see its tables: jostle show")
+    else:
+        log.info(f"{database} holds this bundle already.")
+
+
+def _import_rows(file: Path, setting: Setting, stated_terms: Terms, database: Database) -> None:
+    records = recorded.records(read_rows(file))
+    with database.transaction(command_line()) as db:
+        notices = regrade(db, studies.grader, stale_only=True)
+        notices += studies.register_terms(db, setting, {record.item.kind for record in records}, stated_terms)
+        new = imports.add(db, setting, records, command_line())
+        unpaired = imports.without_original(db, setting)
+    for notice in notices:
+        log.info(notice)
+    log.info(f"Imported {new} results; {len(records) - new} were there already.")
+    if unpaired:
+        log.info(f"{len(unpaired)} problems, such as {unpaired[0]!r}, have no variant `original` and are in no pair.")
+    paired = tables.fetch(database, ["paired", "hypotheses"], setting)
+    print(plain(paired or tables.fetch(database, ["accuracy"], setting)))

@@ -1,0 +1,74 @@
+"""`jostle plan`. It takes every flag of `run`, so that either word can be put in the other's place."""
+
+import logging
+from collections.abc import Collection
+from decimal import Decimal
+
+from jostle.jobs.presentation.text import grid
+from jostle.jobs.study import Work
+from jostle.store.ledger import DEFAULT_CAP, yuan
+from jostle.tools.commands.run import with_run_flags
+from jostle.tools.config import terms
+from jostle.tools.run import agent, pilot
+from jostle.tools.run.config import RunConfig, Workspace
+from jostle.tools.run.estimate import Estimate, estimate
+
+log = logging.getLogger(__name__)
+
+
+@with_run_flags
+def command(config: RunConfig, _detach: bool, _report: bool) -> None:
+    if not config.models:
+        config = pilot.preferred(config)
+    workspace, specs, work = config.workspace, config.specs(), _work(config)
+    cap, spent = _budget(workspace)
+    estimates = {name: estimate(name, spec, work, workspace, cap) for name, spec in specs.items()}
+
+    header = ("model", "calls", "tokens in", "tokens out", "CNY", "worst CNY", "hours")
+    print(grid(header, [[name, *_cells(found)] for name, found in estimates.items()]), end="\n\n")
+    for name, found in estimates.items():
+        print(f"{name}: {found.basis}.")
+    for name, found in estimates.items():
+        if found.warning:
+            print(f"Warning: for {name}, {found.warning}.")
+    left = max(Decimal(0), cap - spent)
+    print(f"{_verdict(estimates.values(), left)}. {yuan(left)} of {yuan(cap)} CNY is left.")
+    if work.forecast:
+        first_model = next(iter(specs))
+        print(f"\n{work.forecast(workspace.database, first_model, terms(workspace.config_file))}")
+
+
+def _work(config: RunConfig) -> Work:
+    if commission := config.commission():
+        work = commission.build(*agent.rehearse(commission, config.workspace))
+    else:
+        work = config.study.build(config.options())
+    for notice in work.notices:
+        log.info(notice)
+    return work
+
+
+def _budget(workspace: Workspace) -> tuple[Decimal, Decimal]:
+    """Returns the cap that a run would have, and what has been spent."""
+    cap, spent = DEFAULT_CAP, Decimal(0)
+    if workspace.database.exists():
+        [stored] = workspace.database.rows(
+            "SELECT cap::VARCHAR AS cap, (cost + reserved)::VARCHAR AS spent FROM budget"
+        )
+        cap, spent = Decimal(stored["cap"] or cap), Decimal(stored["spent"])
+    return cap if workspace.budget is None else workspace.budget, spent
+
+
+def _cells(found: Estimate) -> list[str]:
+    hours = "?" if found.seconds is None else f"{found.seconds / 3600:.2f}"
+    tokens = [f"{found.tokens_in:,.0f}", f"{found.tokens_out:,.0f}"]
+    return [str(found.calls), *tokens, yuan(found.likely_cost), yuan(found.worst_cost), hours]
+
+
+def _verdict(estimates: Collection[Estimate], left: Decimal) -> str:
+    likely, worst = sum(each.likely_cost for each in estimates), sum(each.worst_cost for each in estimates)
+    if likely > left:
+        return f"The study does not fit the budget: it is likely to cost {yuan(likely)} CNY"
+    if worst > left:
+        return f"The study is likely to fit the budget, but not in the worst case of {yuan(worst)} CNY"
+    return "The study fits the budget even in the worst case"

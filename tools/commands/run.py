@@ -1,0 +1,128 @@
+"""`jostle run`, and the flags that `jostle plan` shares with it."""
+
+import gc
+import logging
+import re
+from collections.abc import Callable
+from datetime import datetime, timedelta
+from functools import partial
+from typing import Annotated
+
+from typer import Option
+
+from jostle.jobs import studies
+from jostle.store.database import Database
+from jostle.store.errors import InputError
+from jostle.tools.cli import command_line
+from jostle.tools.commands import flags, study_flags
+from jostle.tools.report import definitions, summary, tables
+from jostle.tools.report.text import plain
+from jostle.tools.run import background, runner
+from jostle.tools.run.config import RunConfig, Workspace
+from jostle.tools.run.runner import RunResult
+from jostle.tools.run.stop import Stop
+
+log = logging.getLogger(__name__)
+
+
+def with_run_flags(body: Callable[[RunConfig, bool, bool], None]) -> Callable[..., None]:
+    """Makes a command of `body`, which gets the run's configuration and the values of --detach and --report."""
+
+    @study_flags.added
+    def command(
+        study: study_flags.StudyName = studies.MAIN,
+        model: Annotated[
+            list[str] | None, Option(help="A model's name, or a GGUF file. May repeat. With none, a short pilot runs.")
+        ] = None,
+        stop_loops: Annotated[bool, Option("--stop-loops", help="End a local reply that repeats itself.")] = False,
+        ray: Annotated[str | None, Option(metavar="HOST:PORT", help="Run local models on this Ray cluster.")] = None,
+        budget: flags.Budget = None,
+        served: flags.Served = None,
+        until: Annotated[str | None, Option(metavar="07:30", help="Stop at this time of day.")] = None,
+        span: Annotated[str | None, Option("--for", metavar="8h", help="Stop after so long.")] = None,
+        detach: Annotated[bool, Option("--detach", help="Run in the background.")] = False,
+        report: Annotated[bool, Option(envvar="JOSTLE_REPORT", help="Write the report at the end.")] = True,
+        db: flags.DatabasePath = flags.DEFAULT_DATABASE,
+        config: flags.ConfigPath = None,
+        **typed: str | None,
+    ) -> None:
+        definition = studies.load(study)
+        run_config = RunConfig(
+            Workspace(studies.database(db), command_line(), config, budget, served),
+            definition,
+            study_flags.given(definition, typed),
+            models=model or (),
+            stop_loops=stop_loops,
+            ray=ray,
+            deadline=deadline(until, span, datetime.now()),
+            unattended=True,
+        )
+        body(run_config, detach, report)
+
+    return command
+
+
+@with_run_flags
+def command(config: RunConfig, detach: bool, report: bool) -> None:
+    database = config.workspace.database
+    if detach:
+        background.detach(database)
+        return
+    gc.set_threshold(20_000)  # each full collection walks every item, and every request in flight
+    stop = Stop()
+    with stop.taking_signals():
+        runner.run(config, stop, finish=partial(_show, database, report=report))
+    log.debug("Finished.")
+
+
+def _show(database: Database, result: RunResult, *, report: bool) -> None:
+    if result.tables:
+        text = plain(tables.fetch(database, result.tables, result.setting, spill=True)) or "No complete result yet."
+    else:
+        text = "To get the replies: jostle export results --out replies.jsonl"
+    log.debug(f"\n{text}")
+    print(text, flush=True)
+    [budget] = database.rows("FROM budget")
+    if spent := summary.spending(budget, definitions.wording("en")):
+        log.info(spent)
+    for note in result.notes:
+        log.info(note)
+    if report:
+        _write_report(database)
+
+
+def _write_report(database: Database) -> None:
+    from jostle.tools.report import page  # Matplotlib would hold its memory all night
+
+    try:
+        page.write(database, spill=True)
+    except InputError as error:
+        log.info(f"The results are stored, but the report was not written: {error}")
+
+
+def deadline(until: str | None, span: str | None, now: datetime) -> datetime | None:
+    """Returns the earlier of the next local `until` and the end of `span`."""
+    ends = []
+    if until:
+        ends.append(_next_time_of_day(until, now))
+    if span:
+        ends.append(datetime.fromtimestamp(now.timestamp() + _seconds(span)))
+    return min(ends, default=None)
+
+
+def _next_time_of_day(text: str, now: datetime) -> datetime:
+    clock = re.fullmatch(r"([01]?[0-9]|2[0-3])[:：]([0-5][0-9])", text.strip())
+    if not clock:
+        raise InputError(f"--until takes a time of day, such as 07:30; not {text!r}.")
+    today = now.replace(hour=int(clock[1]), minute=int(clock[2]), second=0, microsecond=0)
+    return today if today > now else today + timedelta(days=1)
+
+
+def _seconds(span: str) -> float:
+    number = r"([0-9]{1,4}(?:\.[0-9]{1,4})?)"
+    parts = re.fullmatch(f"(?:{number}h)?(?:{number}m(?:in)?)?(?:{number}s)?", span.replace(" ", "").lower())
+    hours, minutes, seconds = map(float, parts.groups(default="0")) if parts else (0, 0, 0)
+    total = 3600 * hours + 60 * minutes + seconds
+    if not total:
+        raise InputError(f"--for takes a length of time, such as 8h, 90m or 1h30m; not {span!r}.")
+    return total

@@ -1,0 +1,82 @@
+"""Labelling through a spreadsheet."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+
+import openpyxl
+from openpyxl.styles import Alignment
+from openpyxl.worksheet.datavalidation import DataValidation
+
+from jostle.jobs.presentation.text import printable
+from jostle.jobs.reading.rows import read_rows
+from jostle.store.errors import InputError
+from jostle.store.labels import Case
+from jostle.store.query import ResultSet
+from jostle.tools import output
+from jostle.tools.label.coder import Coder
+
+log = logging.getLogger(__name__)
+
+_CELL_CHARS = 30_000
+"""Excel's limit is a little more. A longer reply keeps its end."""
+
+
+def write(coder: Coder, cases: Sequence[Case], out: Path, *, suggest: bool) -> None:
+    if out.exists():
+        raise InputError(f"{out} exists, and may hold labels. Take them in with --from, or choose another name.")
+    if out.suffix.lower() not in (".xlsx", ".csv"):
+        raise InputError(f"{out}: end the name in .xlsx or .csv.")
+    table = ResultSet(["id", "coder", "question", "output", "answer", "label"], [])
+    if suggest:
+        table.columns.append("rule suggests")
+    for case in cases:
+        cells = [_id(coder, case), coder.name, case.question, case.output, case.answer, case.label or ""]
+        if suggest:
+            cells.append(case.suggestion or "")
+        table.rows.append([printable(cell)[-_CELL_CHARS:] for cell in cells])
+    with output.replacing(out, coder.database) as draft:
+        if out.suffix.lower() == ".csv":
+            output.write_csv(table, draft)
+        else:
+            _write_workbook(table, coder.choices, draft)
+    log.info(f"Wrote {len(cases)} replies to {out}. {coder.instruction}")
+    log.info(f"Fill in `label` with {' or '.join(coder.choices)}, and take it in with --from.")
+
+
+def _id(coder: Coder, case: Case) -> str:
+    return f"{coder.task}-{case.job}"
+
+
+def _write_workbook(table: ResultSet, choices: Sequence[str], out: Path) -> None:
+    book = openpyxl.Workbook()
+    sheet = book.worksheets[0]
+    for line, row in enumerate([table.columns, *table.rows], 1):
+        for column, text in enumerate(row, 1):
+            cell = sheet.cell(line, column, text.replace("\ufffe", "").replace("\uffff", ""))
+            cell.data_type, cell.number_format = "s", "@"  # never a formula
+            cell.alignment = Alignment(wrap_text=True, vertical="top")
+    sheet.column_dimensions["C"].width, sheet.column_dimensions["D"].width = 45, 90
+    sheet.freeze_panes = "A2"
+    sheet.add_data_validation(DataValidation("list", f'"{",".join(choices)}"', sqref=f"F2:F{len(table.rows) + 1}"))
+    book.save(out)
+
+
+def read(coder: Coder, cases: Sequence[Case], file: Path) -> None:
+    """All of its labels are stored, or none. A blank one is left for later."""
+    jobs = {_id(coder, case): case.job for case in cases}
+    labels: dict[str, str] = {}
+    rows = read_rows(file)
+    for row in rows:
+        if row["id"] not in jobs:
+            raise row.error(f"{row['id']!r} is no reply of this database's `{coder.task}` task")
+        if (name := row.get("coder") or coder.name) != coder.name:
+            raise row.error(f"this sheet is {name}'s, not {coder.name}'s")
+        if "label" in row.cells and not row.get("label"):
+            continue
+        if not (label := coder.read_label(row["label"])):
+            raise row.error(f"the label must be {' or '.join(coder.choices)}, not {row['label'][:40]!r}")
+        if labels.setdefault(jobs[row["id"]], label) != label:
+            raise row.error("an earlier line gives this reply another label")
+    coder.save(labels)
+    log.info(f"Stored {len(labels)} labels from {len(rows)} rows.")

@@ -1,1 +1,0 @@
-"""The report and the dashboard, which share their tables, charts and templates."""

@@ -1,0 +1,1 @@
+"""The results as a person reads them: tables, the status, the report and the dashboard. Names no study."""

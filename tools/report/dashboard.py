@@ -1,0 +1,118 @@
+"""`jostle dashboard`: the status, live, on loopback. It only reads, as any other reader does."""
+
+import asyncio
+import contextlib
+import logging
+import re
+import socket
+from collections.abc import Awaitable, Callable, Mapping
+from pathlib import Path
+from urllib.parse import urlencode
+
+from aiohttp import web
+
+from jostle.jobs.presentation.results import Results
+from jostle.store.database import Database
+from jostle.store.errors import InputError
+from jostle.store.query import literal
+from jostle.tools.report import contents, html, page, status
+
+log = logging.getLogger(__name__)
+
+_OWN_HOST = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:[0-9]+)?", re.IGNORECASE)
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; img-src data:; script-src 'self'; "
+    "connect-src 'self'; frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-store",
+}
+_CELL = ("study", "setting", "condition", "model", "kind")
+_PAGE = 20
+
+_Query = Mapping[str, str]
+_Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
+
+
+def _home(database: Database, query: _Query, language: str) -> str:
+    current = status.read(database, language)
+    rows = {table.name: table.data for table in current.results} | {"timeline": database.rows("FROM timeline")}
+    charts = contents.charts(Results(rows), current.wording)
+    charts.sort(key=lambda chart: chart.scope is not None)  # the timeline goes with the progress above it
+
+    def link(row: _Query) -> str:
+        return "/flips?" + urlencode({key: row[key] for key in _CELL} | {"language": language})
+
+    return html.render("dashboard.html", language, status=current, charts=charts, link=link)
+
+
+def _flips(database: Database, query: _Query, language: str) -> str:
+    cell = {key: query.get(key, "") for key in _CELL}
+    where = " AND ".join(f"{key} = {literal(value)}" for key, value in cell.items())
+    page_number = query.get("page", "0")
+    start = _PAGE * int(page_number) if re.fullmatch("[0-9]{1,6}", page_number) else 0
+    counts, found = database.query(
+        f"SELECT count(*) FILTER (lost), count(*) FILTER (NOT lost) FROM flips WHERE {where}",
+        f"FROM flips WHERE {where} ORDER BY lost DESC, problem, variant, sample LIMIT {_PAGE} OFFSET {start}",
+    )
+    [(lost, gained)] = counts.rows
+    following = None
+    if start + _PAGE < lost + gained:
+        following = urlencode(cell | {"language": language, "page": start // _PAGE + 1})
+    return html.render(
+        "flips.html", language, cell=cell, flips=found.dicts(), lost=lost, gained=gained, following=following
+    )
+
+
+def _report(database: Database, query: _Query, language: str) -> str:
+    return page.build(database, language).page
+
+
+def _application(database: Database, default_language: str) -> web.Application:
+    one_at_a_time = asyncio.Lock()  # a run needs the cores more
+
+    @web.middleware
+    async def guard(request: web.Request, handler: _Handler) -> web.StreamResponse:
+        """Another name for this address is a foreign page's way to read it (DNS rebinding)."""
+        if not _OWN_HOST.fullmatch(request.headers.get("Host", "")):
+            raise web.HTTPForbidden(text="The dashboard answers only as 127.0.0.1 or localhost.")
+        response = await handler(request)
+        response.headers.update(_HEADERS)
+        return response
+
+    def handler_for(make: Callable[[Database, _Query, str], str]) -> _Handler:
+        async def handle(request: web.Request) -> web.Response:
+            language = "zh" if request.query.get("language", default_language) == "zh" else "en"
+            try:
+                async with one_at_a_time:
+                    body = await asyncio.to_thread(make, database, request.query, language)
+            except InputError as error:  # such as there being no database yet
+                body = html.render("waiting.html", language, message=str(error))
+            return web.Response(body=body.encode(errors="replace"), content_type="text/html", charset="utf-8")
+
+        return handle
+
+    async def script(_: web.Request) -> web.Response:
+        return web.Response(body=Path(__file__).with_name("live.js").read_bytes(), content_type="text/javascript")
+
+    application = web.Application(middlewares=[guard])
+    routes = {
+        "/": handler_for(_home),
+        "/flips": handler_for(_flips),
+        "/report": handler_for(_report),
+        "/live.js": script,
+    }
+    application.add_routes(web.get(path, handler) for path, handler in routes.items())
+    return application
+
+
+def serve(database: Database, port: int, language: str) -> None:
+    try:
+        listener = socket.create_server(("127.0.0.1", port))
+    except OSError as error:
+        raise InputError(
+            f"Port {port} cannot be used ({error.strerror}). Choose another with --port, or 0 for any."
+        ) from error
+    print(f"http://127.0.0.1:{listener.getsockname()[1]}/", flush=True)
+    log.info("Open that address in a browser. Ctrl-C ends the dashboard, and no run.")
+    with contextlib.suppress(KeyboardInterrupt):
+        web.run_app(_application(database, language), sock=listener, print=None, access_log=None)

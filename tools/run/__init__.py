@@ -1,0 +1,1 @@
+"""A run, from what was asked for to its result. `runner.run` shows the whole path."""

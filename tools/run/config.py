@@ -1,0 +1,64 @@
+"""What the user asked for, through the command or through `jostle.run`."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from decimal import Decimal
+from pathlib import Path
+
+from jostle.engine.catalogue import LocalSpec, Spec
+from jostle.engine.versions import Choice
+from jostle.jobs.options import Options
+from jostle.jobs.study import Commission, StudyDefinition
+from jostle.store.database import Database
+from jostle.store.errors import InputError
+from jostle.tools import config
+
+
+@dataclass(frozen=True)
+class Workspace:
+    """What any command needs in order to ask a model."""
+
+    database: Database
+    command: str
+    """The command as it would be typed again."""
+    config_file: Path | None = None
+    budget: Decimal | None = None
+    served: Choice | None = None
+
+    def specs(self, models: Sequence[str]) -> dict[str, Spec]:
+        return config.choose(models, config.catalogue(self.config_file))
+
+    def keys(self) -> dict[str, str]:
+        return config.keys(self.config_file)
+
+
+@dataclass(frozen=True)
+class RunConfig:
+    workspace: Workspace
+    study: StudyDefinition
+    given: Mapping[str, object] = field(default_factory=dict)
+    """The study's options that the user gave. An option that was left out is absent."""
+    models: Sequence[str] = ()
+    """With none, the run is a pilot."""
+    stop_loops: bool = False
+    ray: str | None = None
+    deadline: datetime | None = None
+    unattended: bool = False
+    """The run has the process to itself. It keeps a log, survives a hang-up, and keeps the machine awake."""
+
+    def options(self) -> Options:
+        return self.study.options.parse(self.study.name, self.given)
+
+    def commission(self) -> Commission | None:
+        return self.study.commission(self.options()) if self.study.commission else None
+
+    def specs(self) -> dict[str, Spec]:
+        specs = self.workspace.specs(self.models)
+        local = {name: spec for name, spec in specs.items() if isinstance(spec, LocalSpec)}
+        if self.models and not local and (self.stop_loops or self.ray is not None):
+            flag = "--stop-loops" if self.stop_loops else "--ray"
+            raise InputError(f"{flag} applies to local models, and none was named.")
+        if self.stop_loops:
+            specs.update({name: spec.model_copy(update={"stop_loops": True}) for name, spec in local.items()})
+        return specs

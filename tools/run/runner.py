@@ -1,0 +1,126 @@
+"""The one path of a run. The command and `jostle.run` both take it."""
+
+import logging
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass
+
+import anyio
+
+from jostle.engine import prepare, scheduler
+from jostle.engine.backend import Model, Unusable
+from jostle.engine.cluster import model as cluster
+from jostle.engine.scheduler import Lane
+from jostle.jobs import studies
+from jostle.jobs.grading.regrading import regrade
+from jostle.jobs.study import Work
+from jostle.store.database import Connection
+from jostle.store.errors import InputError, Stopped
+from jostle.store.lock import Lock
+from jostle.store.records import Setting
+from jostle.tools.config import terms
+from jostle.tools.run import agent, background, pilot, progress, service
+from jostle.tools.run.config import RunConfig, Workspace
+from jostle.tools.run.service import Interrupted
+from jostle.tools.run.stop import Stop
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class RunResult:
+    setting: Setting
+    tables: Sequence[str]
+    notes: Sequence[str]
+    """What the catalogue has to say of the models."""
+
+
+def run(config: RunConfig, stop: Stop, finish: Callable[[RunResult], None]) -> RunResult:
+    """Calls `finish` while the lock is still held, even after a stop. Then raises Stopped if work is left."""
+    workspace = config.workspace
+    _refuse_bad_input(config)
+    with (
+        workspace.database.lock(workspace.command) as lock,
+        background.unattended(workspace) if config.unattended else nullcontext(),
+    ):
+        if config.deadline:
+            stop.at(config.deadline)
+        with nullcontext() if config.ray is None else cluster.joined(config.ray):
+            if not config.models:
+                config = pilot.available(config)
+            work = build_work(config, stop, lock)  # before the models, so that a bad file is found before a download
+            specs, keys = config.specs(), workspace.keys()
+            models = [
+                prepare.prepare(name, spec, keys, on_cluster=config.ray is not None) for name, spec in specs.items()
+            ]
+            with stop.graceful():
+                lanes = anyio.run(_schedule, workspace, lock, stop, work, models)
+                stop.close()
+        result = RunResult(work.setting, work.tables, [spec.note for spec in specs.values() if spec.note])
+        finish(result)
+    _raise_if_unfinished(lanes)
+    return result
+
+
+def build_work(config: RunConfig, stop: Stop, lock: Lock | None = None) -> Work:
+    """Builds the study's items, after an agent has written what they need. A caller that holds the lock passes it."""
+    if commission := config.commission():
+        work = commission.build(*agent.fulfil(commission, config.workspace, stop, lock))
+    else:
+        work = config.study.build(config.options())
+    for notice in work.notices:
+        log.info(notice)
+    return work
+
+
+def _refuse_bad_input(config: RunConfig) -> None:
+    """A wrong option, a wrong name or a missing key is found before anything is written."""
+    config.options()
+    keys = config.workspace.keys()
+    for name, spec in config.specs().items():
+        prepare.check(name, spec, keys)
+
+
+async def _schedule(workspace: Workspace, lock: Lock, stop: Stop, work: Work, models: Sequence[Model]) -> list[Lane]:
+    def bring_up_to_date(db: Connection) -> list[str]:
+        regraded = regrade(db, studies.grader, stale_only=True, running={work.setting.study: work.grader})
+        kinds = {item.kind for part in work.parts for item in part.items}
+        return regraded + studies.register_terms(db, work.setting, kinds, terms(workspace.config_file))
+
+    lanes: list[Lane] = []
+    async with service.running(workspace, lock, stop) as running:
+        with anyio.CancelScope(shield=True):  # so that a stop can say what is left of every model's work
+            for notice in await running.store.writer.transact(bring_up_to_date):
+                log.info(notice)
+            for model in models:
+                lane = await work.lane(running.store, model, workspace.served)
+                running.on_stop(lane.stop)
+                lanes.append(lane)
+                if lane.label != model.name:
+                    log.info(f"{model.name} has had other weights, options or versions; this one is {lane.label}.")
+                log.info(_tally(lane))
+        work.parts.clear()  # from here on the items are read from the database, a page at a time
+        running.tasks.start_soon(progress.show, lanes)
+        await scheduler.run(running.store, running.budget, lanes, work.grader)
+    return lanes
+
+
+def _tally(lane: Lane) -> str:
+    return f"{lane.label}: {lane.done} done, {lane.left} to go"
+
+
+def _raise_if_unfinished(lanes: Sequence[Lane]) -> None:
+    unfinished = [lane for lane in lanes if lane.left]
+    if not unfinished:
+        return
+    interruptions = [lane.stopped for lane in unfinished if isinstance(lane.stopped, Interrupted)]
+    lines = [f"Stopped by {interruptions[0]}."] if interruptions else []
+    for lane in unfinished:
+        if lane.stopped and not isinstance(lane.stopped, Interrupted):
+            lines.append(f"{lane.label} stopped: {lane.stopped}")
+        if lane.failed:
+            lines.append(f"{lane.label}: {lane.failed} failed; the latest: {lane.latest_failure}")
+        lines.append(_tally(lane))
+    if all(isinstance(lane.stopped, Unusable) for lane in unfinished):
+        raise InputError("\n".join(lines))
+    raise Stopped("\n".join(lines))
