@@ -103,7 +103,7 @@ class Weights(Gguf):
         self, path: Path, threads: int, alive: Callable[[], None] = lambda: None, library: Path | None = None
     ) -> None:
         self._alive = alive
-        self._packed = weights.cache() / "packed" / f"{weights.sha256(path, lambda _: None)}-{kernels.VERSION}"
+        self._packed = weights.cache() / "packed" / f"{weights.sha256(path)}-{kernels.VERSION}"
         self._packed.mkdir(parents=True, exist_ok=True)
         device = Device(library or build.library(build.chosen()), self._packed, threads, alive)
         try:

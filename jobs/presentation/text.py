@@ -18,7 +18,7 @@ def printable(text: str) -> str:
 
 def grid(header: Sequence[str], rows: Iterable[Sequence[str]], *, text_columns: int = 1, gap: int = 2) -> str:
     """Aligns the first `text_columns` to the left. The others hold figures, and are aligned to the right."""
-    table = PrettyTable(header=False, border=False, left_padding_width=0, right_padding_width=gap)
+    table = PrettyTable(header=False, border=False, padding_width=0, right_padding_width=gap)
     table.add_rows([[printable(cell) for cell in row] for row in (header, *rows)])
     for index, name in enumerate(table.field_names):
         table.align[name] = "l" if index < text_columns else "r"

@@ -12,8 +12,10 @@ from pydantic import BaseModel, ValidationError
 from jostle.store.errors import InputError
 
 MAX_BYTES = 1 << 20
-ENCODINGS = ["utf_8", "utf_16", "gb18030"]
-"""Our users save in these. Left to choose among all encodings, the library reads a short GB18030 file as Korean."""
+_OTHER_ENCODINGS = ["utf_16", "gb18030"]
+"""Our users also save in these. Left to choose among all, the library reads a short GB18030 file as Korean."""
+_LOOKALIKE = "cp1252"
+"""This is a candidate only so that such a file is refused. Most of them would also decode as GB18030."""
 
 Schema = TypeVar("Schema", bound=BaseModel)
 
@@ -31,11 +33,14 @@ def read_bytes(path: Path, limit: int) -> bytes:
 
 def decode(path: Path, data: bytes) -> str:
     """Returns the text with `\\n` line ends."""
-    match = charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS).best()
-    if match is None:
-        line = data.decode(errors="replace").partition("\ufffd")[0].count("\n") + 1
-        raise InputError(f"{path}, line {line}: not UTF-8, UTF-16 or GB18030; save it as UTF-8")
-    text = str(match)
+    try:
+        text = data.decode()  # the library takes some valid UTF-8, such as "×", for another encoding
+    except UnicodeDecodeError as error:
+        match = charset_normalizer.from_bytes(data, cp_isolation=[*_OTHER_ENCODINGS, _LOOKALIKE]).best()
+        if match is None or match.encoding not in _OTHER_ENCODINGS:
+            line = data.count(b"\n", 0, error.start) + 1
+            raise InputError(f"{path}, line {line}: not UTF-8, UTF-16 or GB18030; save it as UTF-8") from None
+        text = str(match)
     if "\0" in text:
         raise InputError(f"{path}: not text, or UTF-16 with no byte-order mark; save it as UTF-8")
     # Files that were joined end to end have a mark at each seam.

@@ -91,4 +91,5 @@ def same_instructions() -> dict[str, str]:
     if not (folder / "bin/libggml-cpu.so").exists():
         log.info(f"Building llama.cpp's kernels for {path}, once.")
         _build(folder, "ggml-cpu", options)
-    return {"LD_LIBRARY_PATH": str(folder / "bin"), "ONEDNN_MAX_CPU_ISA": instructions}
+    # OpenVINO fails unless its own limit and that of oneDNN, its library, are the same.
+    return {"LD_LIBRARY_PATH": str(folder / "bin"), "ONEDNN_MAX_CPU_ISA": instructions, "OV_CPU_MAX_ISA": instructions}

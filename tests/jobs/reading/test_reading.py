@@ -3,6 +3,7 @@ import datetime
 import io
 import json
 from collections import Counter
+from pathlib import Path
 
 import openpyxl
 import pytest
@@ -12,6 +13,7 @@ from hypothesis import strategies as st
 from jostle.jobs.grading import comparison
 from jostle.jobs.grading.grader import judge
 from jostle.jobs.reading import cells, problems, rows
+from jostle.jobs.reading.text import decode
 from jostle.store.errors import InputError
 from support import shared, study_work
 
@@ -82,6 +84,7 @@ BROKEN = [
     ("a.csv", "question,Question\nq,1\n", "two columns"),
     ("a.csv", "a,b\nq,1\n", "line 1: no header"),
     ("a.csv", "question,answer\n", "no rows"),
+    ("a.csv", "question,answer\nHow many of Bo’s hats are left?,1\n".encode("cp1252"), "line 2: not UTF-8, UTF-16"),
     ("a.csv", "question,answer\ncafé £5,1\n".encode("latin-1"), "line 2: not UTF-8"),
     ("a.csv", "problem,variant,question,answer\n1,original,q,1\n1,original,r,1", "line 3: .* on line 2 too"),
     ("a.csv", "problem,variant,question,answer\n1,original,q,1\n2,new,r,1", "line 3: .* no variant named `original`"),
@@ -145,3 +148,15 @@ def test_what_a_spreadsheet_would_convert_is_guarded(text):
 @given(st.text("'=-/:019.月 x", max_size=8))
 def test_a_guarded_cell_reads_back_as_it_was(text):
     assert cells.unguard(cells.guard(text)) == text
+
+
+def test_an_error_in_a_json_array_names_the_row(tmp_path):
+    with pytest.raises(InputError, match=r"a\.json, row 2: `answer` is empty"):
+        load(tmp_path, "a.json", json.dumps([OBJECTS[0], {"question": "q", "answer": ""}]))
+
+
+@given(
+    st.text("小明有苹果个几？，0123+×÷=√π²①\\{}$ab \n", min_size=1), st.sampled_from(["utf-8", "utf-8-sig", "utf-16"])
+)
+def test_unicode_text_is_never_read_as_another_encoding(content, encoding):
+    assert decode(Path("a.txt"), content.encode(encoding)) == content

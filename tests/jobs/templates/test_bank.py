@@ -8,17 +8,11 @@ from jostle.jobs.reading import golds
 from jostle.jobs.reading.rows import read_rows
 from jostle.jobs.templates import folder, kinds
 from jostle.jobs.templates.problem import Problem
-from jostle.store.errors import InputError
 from support import shared, study_work
 
 FILES = folder.template_files(folder.BANK)
 VARIANTS = ["original", "numbers-1", "numbers-2", "digits", "distractor-1", "distractor-2", "rewrite-1", "rewrite-2"]
 NUMBER = re.compile(r"\d+(?:[./]\d+)?%?")
-
-
-def build(**options):
-    work = study_work("perturb", **options)
-    return work.setting, work.items
 
 
 @pytest.mark.parametrize("file", FILES, ids=lambda file: file.stem)
@@ -55,14 +49,6 @@ def test_each_variant_differs_from_the_original_in_its_one_factor(file):
     assert template.written_by == "model"
 
 
-def test_a_seed_fixes_the_items_and_a_limit_takes_a_prefix():
-    setting, full = build(limit=10)
-    assert build(limit=3) == (setting, full[:24])
-    other_setting, other = build(seed=1, limit=10)
-    assert other_setting.name != setting.name
-    assert [item.problem for item in other] != [item.problem for item in full]
-
-
 def test_a_template_keeps_its_records_answer_and_none_of_its_text():
     files = ("math23k_test.json", "validset.json")
     records = {row["id"]: row for file in files for row in read_rows(shared(f"data/math23k/{file}"))}
@@ -77,10 +63,14 @@ def test_a_template_keeps_its_records_answer_and_none_of_its_text():
         assert not [run for i in range(len(theirs) - 9) if (run := theirs[i : i + 10]) in ours], file.name
 
 
-def test_the_default_is_150_primary_problems_of_many_shapes_and_the_rest_are_junior():
-    _, items = build()
-    assert len({item.question for item in items}) == len(items) == 1200
-    templates = [folder.read_template(file) for file in FILES if file.stem in {item.problem for item in items}]
+@pytest.fixture(scope="module")
+def primary():
+    return study_work("perturb").items
+
+
+def test_the_default_is_150_primary_problems_of_many_shapes(primary):
+    assert len({item.question for item in primary}) == len(primary) == 1200
+    templates = [folder.read_template(file) for file in FILES if file.stem in {item.problem for item in primary}]
     assert len({template.source.id for template in templates}) == 150
     assert sum(template.en is not None for template in templates) == 30
     assert {template.level for template in templates} == {1, 2, 3, 4, 5, 6}
@@ -91,31 +81,15 @@ def test_the_default_is_150_primary_problems_of_many_shapes_and_the_rest_are_jun
         return (node.name, *(shape(template, x) for x in node.operands)) if isinstance(node, Operation) else "n"
 
     assert len({shape(template, "answer") for template in templates}) >= 100
-    cells = Counter((i.meta["position"], i.meta["same_unit"]) for i in items if i.kind == "distractor")
+
+
+def test_the_distractors_are_spread_over_positions_and_units(primary):
+    cells = Counter((i.meta["position"], i.meta["same_unit"]) for i in primary if i.kind == "distractor")
     assert len(cells) == 6
     assert min(cells.values()) >= 40
 
-    _, junior = build(level="junior")
+
+def test_the_rest_are_30_junior_problems():
+    junior = study_work("perturb", level="junior").items
     assert len(junior) == 240
     assert {(item.meta["source_id"], item.meta["level"]) for item in junior} == {(None, 7), (None, 8), (None, 9)}
-
-
-def test_more_draws_add_to_the_first_two():
-    usual_setting, usual = build(limit=2)
-    setting, more = build(limit=2, draws=4)
-    assert setting.name == f"{usual_setting.name} draws=4"
-    assert [item for item in more if item.variant not in ("numbers-3", "numbers-4")] == usual
-    assert len({item.question for item in more}) == 20
-
-
-def test_a_math23k_file_adds_each_records_own_text(tmp_path):
-    file = tmp_path / "math23k.json"
-    file.write_text(
-        '{"id": "7183", "original_text": "原文", "ans": "45"}\n{"id": "20131", "original_text": "别的", "ans": "1"}'
-    )
-    _, items = build(data=file, level="4")
-    assert [(i.problem, i.question, i.expected[0].answer) for i in items if i.kind == "verbatim"] == [
-        ("m23k-7183", "原文", "45")
-    ]
-    with pytest.raises(InputError, match="none of the Math23K records"):
-        build(data=file, level="6")

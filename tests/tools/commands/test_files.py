@@ -6,6 +6,8 @@ import json
 import duckdb
 import pytest
 
+from support import Shell
+
 PAIRS = "problem,variant,question,answer\n" + "".join(
     f"p{n},{variant},第{n}题{variant}是多少？,{answer}\n"
     for n in range(4)
@@ -96,17 +98,29 @@ def test_regrade_and_any_run_redo_old_grades_with_no_call(jostle, provider):
     assert len(provider.calls) == 12
 
 
-def test_export_in_three_formats(jostle):
+@pytest.fixture(scope="module")
+def imported(tmp_path_factory):
+    jostle = Shell(tmp_path_factory.mktemp("imported"))
     jostle.write("a.csv", RECORDED)
     jostle("import", "a.csv")
-    rows = lines(jostle("export", "results").stdout)
+    return jostle, lines(jostle("export", "results").stdout)
+
+
+def test_json_lines_are_exact_and_hold_objects(imported):
+    jostle, rows = imported
     assert [(row["output"], row["answer"]) for row in rows[:2]] == [("=1+1", "2/3"), ("答案：2/3", "2/3")]
     assert lines(jostle("export", "items").stdout)[0]["meta"] == {}
 
+
+def test_parquet_has_the_same_rows(imported):
+    jostle, rows = imported
     jostle("export", "--out", "r.parquet")
     parquet = duckdb.read_parquet(str(jostle.folder / "r.parquet")).select("output, sample, token_ms")
     assert parquet.fetchall() == [(row["output"], row["sample"], row["token_ms"]) for row in rows]
 
+
+def test_csv_is_safe_in_a_spreadsheet_and_imports_as_it_was(imported):
+    jostle, _ = imported
     jostle("export", "--out", "r.csv")
     text = (jostle.folder / "r.csv").read_text("utf-8")
     assert text.startswith("\ufeff")
@@ -115,5 +129,8 @@ def test_export_in_three_formats(jostle):
     jostle("import", "r.csv", "--db", "again.duckdb")
     assert jostle.sql("FROM results ORDER BY ALL", "again.duckdb") == jostle.sql("FROM results ORDER BY ALL")
 
+
+def test_export_refuses_what_is_no_view_and_never_overwrites_the_database(imported):
+    jostle, _ = imported
     assert "The views are: " in jostle("export", 'results"; --', status=2).stderr
     assert "database's name" in jostle("export", "--out", "jostle.duckdb", "--format", "csv", status=2).stderr

@@ -87,35 +87,56 @@ def state(jostle, gate):
     return jostle.sql(f"SELECT state FROM gates WHERE gate = '{gate}'")[0]["state"]
 
 
-def test_the_audit_is_blind_resumes_and_can_void_the_verdicts(copy):
+def test_the_audit_is_blind_and_spread_over_the_kinds(copy):
     shown = copy("label", "audit", "--coder", "ann", typed="what\nr\nb\nq\n").stdout
     assert "\x1b" not in shown
     assert "correct" not in shown
-    drawn = copy.sql("FROM audit ORDER BY number")
-    assert sorted(np.unique([row["kind"] for row in drawn], return_counts=True)[1]) == [20] * 5
-    truth = ["r" if row["outcome"] == "correct" else "w" for row in drawn]
+    kinds = [row["kind"] for row in copy.sql("FROM audit")]
+    assert sorted(np.unique(kinds, return_counts=True)[1]) == [20] * 5
 
-    def sheet(name, labels, *more):
-        copy("label", "audit", "--coder", name, "--out", f"{name}.xlsx")
-        book = openpyxl.load_workbook(copy.folder / f"{name}.xlsx")
-        rows = list(book.active.iter_rows(min_row=2))
-        assert {cell.data_type for row in rows for cell in row[:5]} == {"s"}
-        for row, label in zip(rows, labels, strict=False):
-            assert name == "ann" or not row[5].value
-            row[5].value = label
-        book.save(copy.folder / f"{name}.xlsx")
-        return copy("label", "audit", "--coder", name, "--from", f"{name}.xlsx", *more)
 
-    sheet("model", truth, "--by-model")
+@pytest.fixture
+def truth(copy):
+    """The labels that agree with the grader, for the replies that the audit draws."""
+    copy("label", "audit", "--coder", "ann", typed="r\n")
+    return ["r" if row["outcome"] == "correct" else "w" for row in copy.sql("FROM audit ORDER BY number")]
+
+
+OPPOSITE = {"r": "w", "w": "r"}
+
+
+def audit_by_sheet(jostle, name, labels, *flags):
+    jostle("label", "audit", "--coder", name, "--out", f"{name}.xlsx")
+    book = openpyxl.load_workbook(jostle.folder / f"{name}.xlsx")
+    rows = list(book.active.iter_rows(min_row=2))
+    assert {cell.data_type for row in rows for cell in row[:5]} == {"s"}
+    for row, label in zip(rows, labels, strict=False):
+        assert name == "ann" or not row[5].value
+        row[5].value = label
+    book.save(jostle.folder / f"{name}.xlsx")
+    jostle("label", "audit", "--coder", name, "--from", f"{name}.xlsx", *flags)
+
+
+def test_a_models_audit_passes_no_gate(copy, truth):
+    audit_by_sheet(copy, "model", truth, "--by-model")
     assert state(copy, "audit") == "not run"
-    flip = {"r": "w", "w": "r"}
-    sheet("ann", [flip[truth[0]], *truth[1:98]])
-    assert "is ann's, not bo's" in copy("label", "audit", "--coder", "bo", "--from", "ann.xlsx", status=2).stderr
-    assert "may hold labels" in copy("label", "audit", "--coder", "ann", "--out", "ann.xlsx", status=2).stderr
+
+
+def test_an_audit_begun_in_a_sheet_resumes_at_the_prompt_and_allows_one_error(copy, truth):
+    audit_by_sheet(copy, "ann", [OPPOSITE[truth[0]], *truth[1:98]])
     assert "== 99 of 100 ==" in copy("label", "audit", "--coder", "ann", typed="\n".join(truth[98:])).stdout
     assert state(copy, "audit") == "passed"
 
-    sheet("bo", [truth[0], flip[truth[1]]])
+
+def test_a_sheet_is_one_coders_and_is_never_overwritten(copy):
+    copy("label", "audit", "--coder", "ann", "--out", "ann.xlsx")
+    assert "is ann's, not bo's" in copy("label", "audit", "--coder", "bo", "--from", "ann.xlsx", status=2).stderr
+    assert "may hold labels" in copy("label", "audit", "--coder", "ann", "--out", "ann.xlsx", status=2).stderr
+
+
+def test_a_failed_audit_voids_the_verdicts_until_the_grader_changes(copy, truth):
+    audit_by_sheet(copy, "ann", [OPPOSITE[truth[0]]])
+    audit_by_sheet(copy, "bo", [truth[0], OPPOSITE[truth[1]]])
     assert state(copy, "audit") == "failed"
     assert copy.sql("SELECT DISTINCT verdict FROM hypotheses WHERE hypothesis = 'H1'") == [{"verdict": "void"}]
     with copy.database.transaction("test") as db:
@@ -140,19 +161,29 @@ def test_two_coders_kappa_is_statsmodels(copy):
     assert "other than `rule`" in copy("label", "code", "--coder", "rule", status=2).stderr
 
 
-def test_a_bundle_restores_every_table(copy):
+@pytest.fixture
+def files(copy):
+    """Writes jostle-bundle.zip, and gives its files."""
     copy("label", "audit", "--coder", "ann", typed="r\n")
     copy("export", "--bundle")
     with zipfile.ZipFile(copy.folder / "jostle-bundle.zip") as archive:
-        files = {name: archive.read(name) for name in archive.namelist()}
+        return {name: archive.read(name) for name in archive.namelist()}
+
+
+def test_a_bundle_restores_every_table(copy, files):
     assert json.loads(files["provenance.jsonl"].splitlines()[0])["served"] == ["served-1"]
     for _ in range(2):
         copy("import", "jostle-bundle.zip", "--db", "new.duckdb")
     for view in ("results", "attempts", "labels", "paired", "hypotheses", "sampling"):
         assert copy.sql(f"FROM {view} ORDER BY ALL", "new.duckdb") == copy.sql(f"FROM {view} ORDER BY ALL")
 
+
+def test_a_bundle_never_replaces_other_results(copy, files):
     copy("label", "audit", "--coder", "ann", typed="r\n")
     assert "goes into an empty database" in copy("import", "jostle-bundle.zip", status=2).stderr
+
+
+def test_a_bundle_that_was_edited_is_refused(copy, files):
     with zipfile.ZipFile(copy.folder / "bad.zip", "w") as archive:
         for name, data in files.items():
             archive.writestr(name, data.replace(b"wrong", b"correct"))

@@ -13,7 +13,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from jostle.tools.report import definitions
 from jostle.tools.report import page as report
-from support import study_work
+from support import Shell, study_work
 
 SCRIPT = "<script>document.title='run'</script><img src=//outside.invalid/x>"
 NAME = r"$a$ <b>|\input{x}_%"
@@ -58,22 +58,32 @@ def recorded(jostle, solves):
     jostle("import", "rows.json")
 
 
-def test_the_report_says_what_was_found_and_shows_a_reply_as_text(jostle, page):
+@pytest.fixture(scope="module")
+def reported(tmp_path_factory):
+    """Reports in both languages, of a model that follows every second distractor."""
+    jostle = Shell(tmp_path_factory.mktemp("reported"))
     recorded(jostle, lambda n, variant: variant == "original" or n % 2)
     jostle("report", "--figures", "pdf", "--tables", "latex")
     jostle("report", "--language", "zh", "--out", "zh.html", "--figures", "svg", "--tables", "markdown")
+    return jostle
+
+
+def test_the_report_says_what_was_found_and_shows_a_reply_as_text(reported, page):
     for name, words in (("jostle-report", "lost 50.0 points to an irrelevant sentence"), ("zh", "下降 50.0 个百分点")):
-        page.goto((jostle.folder / f"{name}.html").as_uri())
+        page.goto((reported.folder / f"{name}.html").as_uri())
         expect(page.locator("#findings")).to_contain_text(words)
         expect(page.locator("figure[data-name=spectrum]")).to_contain_text(NAME)
         expect(page.locator(".flip pre").first).to_contain_text(SCRIPT)
         expect(page.locator("table[data-name=gates]")).to_contain_text("jostle label audit")
         assert page.locator("script, img, b").count() == 0
-    assert (jostle.folder / "jostle-report-files/spectrum.pdf").read_bytes().startswith(b"%PDF")
-    latex = (jostle.folder / "jostle-report-files/paired.tex").read_text("utf-8")
+
+
+def test_figures_and_tables_for_a_paper_keep_a_name_as_text(reported):
+    assert (reported.folder / "jostle-report-files/spectrum.pdf").read_bytes().startswith(b"%PDF")
+    latex = (reported.folder / "jostle-report-files/paired.tex").read_text("utf-8")
     assert r"\$a\$ \textless{}b\textgreater{}\textbar{}\textbackslash{}input\{x\}\_\%" in latex
-    assert r"\$a\$ \<b\>\|\\input{x}\_%" in (jostle.folder / "zh-files/paired.md").read_text("utf-8")
-    assert "无关条件" in (jostle.folder / "zh-files/spectrum.svg").read_text("utf-8")
+    assert r"\$a\$ \<b\>\|\\input{x}\_%" in (reported.folder / "zh-files/paired.md").read_text("utf-8")
+    assert "无关条件" in (reported.folder / "zh-files/spectrum.svg").read_text("utf-8")
 
 
 def test_an_empty_or_all_wrong_database_claims_nothing(jostle):
@@ -109,9 +119,15 @@ def dashboard(jostle):
     return jostle.start("dashboard", "--port", 0).stdout.readline().strip()
 
 
-def test_the_dashboard_leads_from_a_cell_to_its_flips_and_answers_no_foreign_host(jostle, page):
-    recorded(jostle, lambda n, variant: variant == "original" or n % 2)
-    page.goto(url := dashboard(jostle))
+@pytest.fixture(scope="module")
+def url(reported):
+    yield dashboard(reported)
+    reported.started[-1].kill()
+    reported.started[-1].communicate()
+
+
+def test_the_dashboard_leads_from_a_cell_to_its_flips(url, page):
+    page.goto(url)
     page.get_by_role("link", name="-50.0", exact=True).click()
     expect(page.locator("body")).to_contain_text("30 went from right to wrong")
     flip = page.locator(".flip").first
@@ -120,10 +136,19 @@ def test_the_dashboard_leads_from_a_cell_to_its_flips_and_answers_no_foreign_hos
     assert flip.locator("pre").all_inner_texts() == [f"{SCRIPT}\n答案：1", f"{SCRIPT}\n答案：999"]
     page.get_by_role("link", name="Next page").click()
     expect(page.locator(".flip")).to_have_count(10)
+
+
+def test_the_dashboards_address_holds_no_sql(url, page):
     page.goto(url + "flips?model=' OR true --&page=x")
     expect(page.locator(".flip")).to_have_count(0)
+
+
+def test_the_dashboard_serves_the_report(url, page):
     page.goto(url + "report")
     expect(page.locator("#findings")).to_contain_text(NAME)
+
+
+def test_the_dashboard_answers_no_foreign_host_and_takes_no_post(url):
     for options, code in (({"headers": {"Host": "localhost.outside.invalid"}}, 403), ({"data": b"x"}, 405)):
         with pytest.raises(urllib.error.HTTPError) as refusal:
             urllib.request.urlopen(urllib.request.Request(url, **options))

@@ -16,15 +16,20 @@ from rich.cells import cell_len
 from jostle.store import lock
 from jostle.store.errors import InputError
 from jostle.tools.commands.run import deadline
-from support import until
+from provider import Provider
+from support import Shell, until
 
 RUN = ("run", "custom", "--data", "p.csv", "--model", "api")
 
 
-@pytest.fixture
-def jostle(jostle, provider):
+def write_problems(jostle):
     rows = (f"{n},{variant},问题{n}{variant},1\n" for n in range(300) for variant in ("original", "很长" * 20))
     jostle.write("p.csv", "problem,variant,question,answer\n" + "".join(rows))
+
+
+@pytest.fixture
+def jostle(jostle, provider):
+    write_problems(jostle)
     jostle.configure(api=provider.toml("concurrency = 2"))
     provider.script = lambda call: call.answer(delay=0.3)
     return jostle
@@ -50,54 +55,93 @@ def test_a_run_outlives_its_terminal_keeps_the_machine_awake_and_ends_with_a_rep
     assert not (jostle.folder / "awake").exists()
 
 
-def test_detach_status_and_stop_under_a_long_path(jostle, provider):
+@pytest.fixture(scope="module")
+def detached(tmp_path_factory):
+    """A run in the background, whose database has a path too long for a socket. Its first call has failed."""
+    jostle = Shell(tmp_path_factory.mktemp("detached"))
     database = jostle.folder / ("很长" * 30) / ("x" * 100) / "a.duckdb"
     jostle.env["JOSTLE_DB"] = str(database)
+    write_problems(jostle)
+    with Provider() as provider:
+        provider.script = lambda call: (
+            call.answer(delay=0.4) if call.number else call.refuse(500, message="\x1b[2J" + "坏" * 99)
+        )
+        jostle.configure(api=provider.toml("concurrency = 2"))
+        jostle(*RUN, "--detach")
+        try:
+            until(lambda: len(provider.calls) > 12)
+            yield jostle, lock.held(database)
+        finally:
+            jostle("stop")
+
+
+def test_detach_reports_bad_input_itself(jostle):
     assert "no model named" in jostle("run", "--model", "nobody", "--detach", status=2).stderr
-    provider.script = lambda call: (
-        call.answer(delay=0.1) if call.number else call.refuse(500, message="\x1b[2J" + "坏" * 99)
-    )
+
+
+@pytest.mark.parametrize("second", [(*RUN, "--detach"), ("regrade",)])
+def test_a_second_writer_is_told_of_the_first(detached, second):
+    jostle, held = detached
+    message = jostle(*second, status=2).stderr
+    assert f"process {held.pid}" in message
+    assert "One run takes several models" in message
+
+
+def test_the_socket_is_private_and_takes_no_other_request(detached):
+    _, held = detached
+    assert stat.S_IMODE(held.socket.parent.stat().st_mode) == 0o700
+    for request in (b"nonsense\n", b'{"stop": "no", "run": "x"}\n'):
+        with socket.socket(socket.AF_UNIX) as client:
+            client.connect(str(held.socket))
+            client.sendall(request)
+            assert client.recv(1) == b""
+
+
+def test_status_shows_a_providers_error_as_text_within_80_columns(detached):
+    shown = detached[0]("status").stdout
+    assert max(map(cell_len, shown.splitlines())) <= 80
+    assert "\x1b" not in shown
+    assert "the latest error: HTTP 500" in shown
+
+
+def test_status_as_json_has_the_process_the_progress_and_the_projected_cost(detached):
+    jostle, held = detached
+    state = json.loads(jostle("status", "--json").stdout)
+    [model] = state["models"]
+    assert (state["running"]["pid"], model["done"] + model["left_to_do"]) == (held.pid, 600)
+    assert model["projected"] == pytest.approx(600 * model["cost"] / model["done"], rel=0.3)
+
+
+def test_stop_ends_a_detached_run_and_says_how_to_resume(jostle, provider):
     jostle(*RUN, "--detach")
     try:
-        until(lambda: len(provider.calls) > 12)
-        record = lock.held(database)
-        assert stat.S_IMODE(record.socket.parent.stat().st_mode) == 0o700
-        for second in ((*RUN, "--detach"), ("regrade",)):
-            message = jostle(*second, status=2).stderr
-            assert f"process {record.pid}" in message
-            assert "One run takes several models" in message
-        for request in (b"nonsense\n", b'{"stop": "no", "run": "x"}\n'):
-            with socket.socket(socket.AF_UNIX) as client:
-                client.connect(str(record.socket))
-                client.sendall(request)
-                assert client.recv(1) == b""
-
-        shown = jostle("status").stdout
-        assert max(map(cell_len, shown.splitlines())) <= 80
-        assert "\x1b" not in shown
-        assert "the latest error: HTTP 500" in shown
-        state = json.loads(jostle("status", "--json").stdout)
-        [model] = state["models"]
-        assert (state["running"]["pid"], model["done"] + model["left_to_do"]) == (record.pid, 600)
-        assert model["projected"] == pytest.approx(600 * model["cost"] / model["done"], rel=0.3)
+        until(lambda: provider.calls)
     finally:
         said = jostle("stop").stderr
     assert said.endswith("To resume: jostle run custom --data p.csv --model api\n")
-    assert "Stopped by jostle stop" in database.with_suffix(".log").read_text("utf-8")
+    assert "Stopped by jostle stop" in (jostle.folder / "jostle.log").read_text("utf-8")
     assert "Nothing is running" in jostle("stop").stderr
-
-    [model], results = jostle.sql("FROM outlook", database), jostle.sql("FROM results", database)
+    [model] = jostle.sql("FROM outlook")
     assert model["cost"] - model["estimated"] == pytest.approx(float(provider.bill))
+
+
+def test_the_latencies_and_the_timeline_agree_with_the_replies(jostle, provider):
+    provider.script = lambda call: call.answer(delay=0.1)
+    jostle(*RUN, "--limit", 8)
+    [model], results, timeline = (jostle.sql(f"FROM {view}") for view in ("outlook", "results", "timeline"))
     waits = {"first": [r["token_ms"][0] for r in results], "between": [w for r in results for w in r["token_ms"][1:]]}
     for name, values in waits.items():
-        assert [model[f"{name}_median"], model[f"{name}_p95"]] == pytest.approx(
-            np.percentile(values, [50, 95]), rel=1e-4
-        )
-    timeline = jostle.sql("FROM timeline", database)
+        percentiles = pytest.approx(np.percentile(values, [50, 95]), rel=1e-4)
+        assert [model[f"{name}_median"], model[f"{name}_p95"]] == percentiles
     assert timeline[-1]["cost"] == pytest.approx(model["cost"])
-    assert sum(row["tokens_per_second"] for row in timeline) * timeline[0]["seconds"] == pytest.approx(
-        20 * len(results)
-    )
+    tokens = sum(row["tokens_per_second"] for row in timeline) * timeline[0]["seconds"]
+    assert tokens == pytest.approx(20 * len(results))
+
+
+def test_a_stop_before_the_models_are_reached_interrupts_the_run(jostle):
+    os.mkfifo(jostle.folder / "slow.csv")  # reading it blocks, as a download would
+    run = jostle.fork("run", "custom", "--data", "slow.csv", "--model", "api", "--for", "1s")
+    assert "Stopped by the time limit.\nTo resume" in jostle.finish(run, 3).stderr
 
 
 def test_the_time_limit_ends_a_run_while_a_slow_query_stalls_nothing(jostle, provider):

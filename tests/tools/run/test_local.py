@@ -31,13 +31,16 @@ def finished(smol, tmp_path_factory):
     return shell, shell(*RUN)
 
 
-def test_a_run_ends_with_the_table_and_a_second_generates_nothing(finished):
-    jostle, first = finished
+def test_a_run_ends_with_the_table(finished):
+    _, first = finished
     assert "smol: 0 done, 8 to go" in first.stderr
     kinds = [line.split()[:2] for line in first.stdout.splitlines() if "[" in line][:4]
     assert kinds == [["digits", "1"], ["distractor", "1"], ["numbers", "1"], ["rewrite", "1"]]
     assert max(map(len, first.stdout.splitlines())) <= 80
-    stored = jostle.sql("FROM results ORDER BY problem, variant")
+
+
+def test_each_reply_is_stored_with_its_tokens_and_their_timings(finished):
+    stored = finished[0].sql("FROM results")
     assert len(stored) == 8
     for row in stored:
         assert row["output"]
@@ -45,6 +48,10 @@ def test_a_run_ends_with_the_table_and_a_second_generates_nothing(finished):
         assert row["prompt_tokens"] > row["cached_tokens"]
         assert row["first_token_ms"] == row["token_ms"][0] > 0
 
+
+def test_a_second_run_generates_nothing(finished):
+    jostle, first = finished
+    stored = jostle.sql("FROM results ORDER BY problem, variant")
     second = jostle(*RUN)
     assert "smol: 8 done, 0 to go" in second.stderr
     assert "starting" not in second.stderr

@@ -1,0 +1,38 @@
+import pytest
+
+from jostle.store.errors import InputError
+from support import study_work
+
+
+def build(**options):
+    work = study_work("perturb", **options)
+    return work.setting, work.items
+
+
+def test_a_seed_fixes_the_items_and_a_limit_takes_a_prefix():
+    setting, full = build(limit=10)
+    assert build(limit=3) == (setting, full[:24])
+    other_setting, other = build(seed=1, limit=10)
+    assert other_setting.name != setting.name
+    assert [item.problem for item in other] != [item.problem for item in full]
+
+
+def test_more_draws_add_to_the_first_two():
+    usual_setting, usual = build(limit=2)
+    setting, more = build(limit=2, draws=4)
+    assert setting.name == f"{usual_setting.name} draws=4"
+    assert [item for item in more if item.variant not in ("numbers-3", "numbers-4")] == usual
+    assert len({item.question for item in more}) == 20
+
+
+def test_a_math23k_file_adds_each_records_own_text(tmp_path):
+    file = tmp_path / "math23k.json"
+    file.write_text(
+        '{"id": "7183", "original_text": "原文", "ans": "45"}\n{"id": "20131", "original_text": "别的", "ans": "1"}'
+    )
+    _, items = build(data=file, level="4")
+    assert [(i.problem, i.question, i.expected[0].answer) for i in items if i.kind == "verbatim"] == [
+        ("m23k-7183", "原文", "45")
+    ]
+    with pytest.raises(InputError, match="none of the Math23K records"):
+        build(data=file, level="6")
