@@ -22,7 +22,7 @@ class ModelStopped(Exception):
 
 
 class Unusable(ModelStopped):
-    """What the user named is no model that can be run."""
+    """The model that the user named cannot be run at all."""
 
 
 class Backend(Protocol):
@@ -31,10 +31,10 @@ class Backend(Protocol):
         """How many requests to keep in flight so that it never idles. It may grow."""
 
     async def complete(self, request: Request, problem: str = "") -> Completion:
-        """Requests about one `problem` come together, and begin alike. Raises JobFailed or ModelStopped."""
+        """Requests about one `problem` arrive together and share a prefix. Raises JobFailed or ModelStopped."""
 
     def stop(self, reason: ModelStopped) -> None:
-        """Every request raises `reason` from now on, but for those that may have cost money already."""
+        """Makes every request raise `reason` from now on, except those that may have cost money already."""
 
 
 @dataclass
@@ -44,10 +44,12 @@ class Activity:
     rows: int = 0
     """Tokens computed, of prompts and of replies."""
     tokens: int = 0
-    """Of replies, finished or not."""
+    """Tokens generated, in finished and unfinished replies."""
     started: int = 0
+    """Replies begun."""
     finished: int = 0
     finished_tokens: int = 0
+    """Tokens generated in the finished replies."""
 
     def add(self, other: "Activity") -> None:
         for counter in fields(self):
@@ -63,16 +65,16 @@ class Activity:
 
 @dataclass(frozen=True)
 class Session:
-    """What a backend is opened for."""
+    """What a backend is given when it is opened for one model's share of a run."""
 
     store: Store
     budget: Budget
     label: str
-    """The model's, in the views."""
+    """The model's name in the database's views."""
     requests: int
-    """About how many it will be asked."""
+    """Roughly how many requests the backend will get."""
     builds: dict[str, str] | None = None
-    """Where several builds answer for the model: the one that each begun problem must keep to."""
+    """The build that each begun problem must keep to. It is None unless several builds may answer for the model."""
     activity: Activity = field(default_factory=Activity)
 
 
@@ -88,5 +90,5 @@ class Model:
     """Local models share the machine's cores, so they take turns."""
     open: Callable[[Session], AbstractAsyncContextManager[Backend]]
     facts: Mapping[str, object] = field(default_factory=dict)
-    """For the `models` view. None of them changes a reply."""
+    """Details that the `models` view shows. None of them changes a reply."""
     on_cluster: bool = False

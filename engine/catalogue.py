@@ -15,8 +15,8 @@ DIALECTS = tomllib.loads((Path(__file__).parent / "api/dialects.toml").read_text
 """Each provider's table, by the name that `provider` takes."""
 
 _Rate = Annotated[Decimal, Field(ge=0, le=10**6)]
-_PRECISION = Decimal("1e-12")  # of the ledger
-_OURS = {"model", "messages", "n", "stream", "max_tokens", "max_completion_tokens", "thinking_budget"}
+_PRECISION = Decimal("1e-12")  # the ledger stores costs to this precision
+_RESERVED_FIELDS = {"model", "messages", "n", "stream", "max_tokens", "max_completion_tokens", "thinking_budget"}
 
 
 class _Entry(BaseModel):
@@ -28,18 +28,18 @@ class Published(_Entry):
     """In percent."""
     source: str = Field(min_length=1)
     note: str | None = None
-    """On how the published model or method differs."""
+    """How the published model or method differs from jostle's."""
 
 
 class _Spec(_Entry):
     max_tokens: int = Field(default=1024, ge=1, le=10**6)
     note: str | None = None
-    """Said at the end of each run."""
+    """A remark that is printed at the end of each run."""
     context: PositiveInt | None = None
     """The most tokens of prompt and reply together. For an API model, only `jostle plan` uses it."""
     gsm8k: Published | None = None
     parameters: PositiveFloat | None = None
-    """In billions. A GGUF file says it itself."""
+    """In billions. A local model needs none, because it is read from the GGUF file."""
 
     def facts(self) -> dict[str, Any]:
         return self.model_dump(include={"gsm8k", "parameters"}, exclude_none=True)
@@ -84,8 +84,9 @@ class Price(_Entry):
         return not (self.input or self.output)
 
     def of(self, prompt: int, cached: int, completion: int) -> Decimal:
-        hit = self.input if self.cached is None else self.cached
-        total = (prompt - cached) * self.input + cached * hit + completion * self.output
+        """Returns the cost in CNY of these token counts, rounded up. `prompt` includes the `cached` tokens."""
+        cached_rate = self.input if self.cached is None else self.cached
+        total = (prompt - cached) * self.input + cached * cached_rate + completion * self.output
         return (total / 10**6).quantize(_PRECISION, ROUND_CEILING)
 
 
@@ -139,8 +140,8 @@ class ApiSpec(_Spec):
     @field_validator("extra", "omit")
     @classmethod
     def _leaves_the_cap_alone(cls, fields: Any) -> Any:
-        if ours := _OURS & set(fields):
-            raise ValueError(f"may not hold {min(ours)}, on which the budget depends")
+        if reserved := _RESERVED_FIELDS & set(fields):
+            raise ValueError(f"may not hold {min(reserved)}, on which the budget depends")
         return orjson.loads(orjson.dumps(fields, default=float))  # TOML's decimals are read as Decimal
 
 

@@ -20,7 +20,7 @@ from jostle.store.store import Store
 
 PAGE = 512
 _COMMIT_SECONDS = 0.2
-"""The longest that a grade waits for a commit to join."""
+"""The longest that a staged grade waits to be committed."""
 
 
 @dataclass(frozen=True)
@@ -43,17 +43,18 @@ class Lane:
     model: Model
     versions: Versions
     label: str
-    """The model's, in the views."""
+    """The model's name in the database's views."""
     total: int
     backlog: Sequence[int]
+    """The row ids of the jobs that were unfinished when this run began."""
     done: int
-    """Earlier runs' jobs included."""
+    """The number of finished jobs, including those of earlier runs."""
     failed: int = 0
     latest_failure: str | None = None
     stopped: ModelStopped | None = None
     tokens: int = 0
     started: float | None = None
-    """On the event loop's clock."""
+    """When the lane began work, on the event loop's clock."""
     backend: Backend | None = None
     activity: Activity = field(default_factory=Activity)
 
@@ -80,9 +81,10 @@ async def run(store: Store, budget: Budget, lanes: Sequence[Lane], grader: Grade
 
     async def take_turn(lane: Lane) -> None:
         async with cores if lane.model.local else nullcontext():
-            is_mixed = lane.model.on_cluster or lane.versions.joined
-            builds = await store.scan(lambda db: plans.builds(db, lane.label)) if is_mixed else None
-            await _drive(Session(store, budget, lane.label, len(lane.backlog), builds, lane.activity), lane, grader)
+            may_mix_builds = lane.model.on_cluster or lane.versions.joined
+            builds = await store.scan(lambda db: plans.builds(db, lane.label)) if may_mix_builds else None
+            session = Session(store, budget, lane.label, len(lane.backlog), builds, lane.activity)
+            await _drive(session, lane, grader)
 
     async def commit() -> None:
         while True:
@@ -103,10 +105,12 @@ async def run(store: Store, budget: Budget, lanes: Sequence[Lane], grader: Grade
 
 
 async def _drive(session: Session, lane: Lane, grader: Grader) -> None:
+    """Keeps as many tasks at work as the backend has capacity for, which may grow during the run."""
     lane.started = anyio.current_time()
     jobs = _Jobs(session.store, lane)
     async with lane.model.open(session) as lane.backend, anyio.create_task_group() as tasks:
-        asker, started = Asker(session, lane.model, lane.backend, lane.versions), 0
+        asker = Asker(session, lane.model, lane.backend, lane.versions)
+        started = 0
         while not jobs.over.is_set():
             while started < min(lane.backend.capacity, len(lane.backlog)):
                 tasks.start_soon(_work, session.store, lane, grader, asker, jobs)
@@ -116,7 +120,7 @@ async def _drive(session: Session, lane: Lane, grader: Grader) -> None:
 
 
 class _Jobs:
-    """A lane's backlog, for many tasks to take from. One of them reads the next page while some of this is left."""
+    """A lane's backlog, shared by many tasks. One of them reads the next page before the current one runs out."""
 
     def __init__(self, store: Store, lane: Lane) -> None:
         self._store, self._lane = store, lane
@@ -126,15 +130,22 @@ class _Jobs:
         self.over = anyio.Event()
 
     async def take(self) -> Job | None:
-        if not self._ready or (len(self._ready) < PAGE // 2 and not self._reading.locked()):
+        """Returns the next job, or None once the backlog is empty or the lane has stopped."""
+        is_low = len(self._ready) < PAGE // 2
+        if not self._ready or (is_low and not self._reading.locked()):
             async with self._reading:
-                if len(self._ready) <= PAGE // 2 and (rows := self._lane.backlog[self._read : self._read + PAGE]):
-                    self._ready += await self._store.scan(partial(plans.page, rows=rows))
-                    self._read += len(rows)
+                if len(self._ready) <= PAGE // 2:  # another task may have read a page while this one waited
+                    await self._read_page()
         if self._ready and not self._lane.stopped:
             return self._ready.popleft()
         self.over.set()
         return None
+
+    async def _read_page(self) -> None:
+        rows = self._lane.backlog[self._read : self._read + PAGE]
+        if rows:
+            self._ready += await self._store.scan(partial(plans.page, rows=rows))
+            self._read += len(rows)
 
 
 async def _work(store: Store, lane: Lane, grader: Grader, asker: Asker, jobs: _Jobs) -> None:

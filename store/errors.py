@@ -19,7 +19,7 @@ class Stopped(JostleError):
 
 
 def expected(error: BaseException) -> JostleError | None:
-    """The error itself, or one from the task groups that wrap it, if nothing unexpected is among them."""
+    """Returns the JostleError, unwrapped from any exception groups. Returns None if any error is of another kind."""
     if isinstance(error, BaseExceptionGroup):
         found = [expected(inner) for inner in error.exceptions]
         return found[0] if all(found) else None

@@ -11,14 +11,14 @@ from jostle.store.writer import TableRow
 
 
 def versions(db: DuckDBPyConnection) -> list[tuple[str, str]]:
-    """Each study with each version of a grader that has graded its replies."""
+    """Returns each study with each version of a grader that has graded its replies."""
     return db.execute("SELECT DISTINCT study, grader FROM raw_plan WHERE done AND key IS NOT NULL").fetchall()
 
 
 def redo(
     db: DuckDBPyConnection, study: str, version: str, grade: Callable[[Item, Completion], Sequence[Grade]]
 ) -> tuple[int, int]:
-    """How many of the study's replies there are, and how many changed their outcome."""
+    """Regrades the study's replies. Returns how many there are, and how many changed their outcome."""
 
     def rows() -> Iterator[TableRow]:
         with db.cursor() as cursor:
@@ -29,7 +29,8 @@ def redo(
                 [study],
             )
             for job, text, reasoning, finish, *item in rows_of(found):
-                yield grade_row(job, version, grade(Item.from_row(item), Completion.bare(text, finish, reasoning)))
+                grades = grade(Item.from_row(item), Completion.bare(text, finish, reasoning))
+                yield grade_row(job, version, grades)
 
     stage(db, "raw_grades", rows())
     [(replies, changed)] = db.execute(

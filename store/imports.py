@@ -19,15 +19,18 @@ class Recorded:
     item: Item
     sample: int
     completion: Completion | None
-    """None for a bare verdict."""
+    """It is None if only the verdict was recorded."""
     grader: str
     grades: Sequence[Grade]
     error: Callable[[str], InputError]
-    """Names where it came from."""
+    """Makes an error whose message says where the record came from."""
 
 
 def add(db: DuckDBPyConnection, setting: Setting, records: Sequence[Recorded], command: str) -> int:
-    """How many were new. One that contradicts what is stored is refused, and the caller rolls back."""
+    """Stores the records, and returns how many were new.
+
+    Raises InputError for one that contradicts what is stored, and the caller must then roll back.
+    """
     plans.declare(db, setting, [CONDITION])
     names = dict.fromkeys(record.model for record in records)
     labels = {name: plans.name_model(db, name, {"imported": name}) for name in names}
@@ -36,10 +39,13 @@ def add(db: DuckDBPyConnection, setting: Setting, records: Sequence[Recorded], c
     stored = dict(db.execute(known, [setting.study, setting.name]).fetchall())
     [(run,)] = db.execute("SELECT count(*) + 1 FROM raw_runs").fetchall()
 
-    jobs, completions, grades = list[TableRow](), list[TableRow](), list[TableRow]()
+    jobs: list[TableRow] = []
+    completions: list[TableRow] = []
+    grades: list[TableRow] = []
     for record, (item, position) in zip(records, rows, strict=True):
         arm = labels[record.model], CONDITION.name, record.sample
-        job, reply = digest(item, *arm), record.completion
+        job = digest(item, *arm)
+        reply = record.completion
         key = digest(job, reply.text, reply.finish_reason) if reply else None
         if job in stored:
             if stored[job] != (key or record.grades[0].outcome):
@@ -68,7 +74,10 @@ def without_original(db: DuckDBPyConnection, setting: Setting) -> list[str]:
 
 
 def _items(db: DuckDBPyConnection, setting: Setting, records: Sequence[Recorded]) -> list[tuple[str, int]]:
-    """Stores the items, and returns each record's item's id and position. A row may leave out what another gave."""
+    """Stores the items, and returns the id and position of each record's item.
+
+    A record may leave out a question or an answer that another record of the same item gives.
+    """
     found = db.execute("FROM raw_items WHERE study = ? AND setting = ?", [setting.study, setting.name]).fetchall()
     stored = {(item.problem, item.variant): item for item in map(Item.from_row, found)}
     positions = {item.problem: item.position for item in stored.values()}
@@ -76,17 +85,23 @@ def _items(db: DuckDBPyConnection, setting: Setting, records: Sequence[Recorded]
     for record in records:
         new = record.item
         old = items.get((new.problem, new.variant), new)
-        pairs = {"kind": (old.kind, new.kind), "question": (old.question, new.question)}
-        for what, (before, after) in {**pairs, "answer": (old.expected, new.expected)}.items():
+        compared: dict[str, tuple[object, object]] = {
+            "kind": (old.kind, new.kind),
+            "question": (old.question, new.question),
+            "answer": (old.expected, new.expected),
+        }
+        for what, (before, after) in compared.items():
             if before and after and before != after:
                 raise record.error(
                     f"problem {new.problem!r}, variant {new.variant!r} already has another {what}; "
                     "for another set of problems, name a new --setting"
                 )
         position = positions.setdefault(new.problem, len(positions))
-        question, expected = old.question or new.question, old.expected or new.expected
+        question = old.question or new.question
+        expected = old.expected or new.expected
         items[new.problem, new.variant] = Item(new.problem, new.variant, new.kind, position, question, expected, {}, "")
     rows = {key: item.row(setting) for key, item in items.items()}
     plans.stage(db, "raw_items", (rows[key] for key, item in items.items() if item != stored.get(key)))
     db.execute("INSERT OR REPLACE INTO raw_items FROM staged")
-    return [(rows[r.item.problem, r.item.variant][0], positions[r.item.problem]) for r in records]
+    ids = {key: row[0] for key, row in rows.items()}
+    return [(ids[record.item.problem, record.item.variant], positions[record.item.problem]) for record in records]

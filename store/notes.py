@@ -1,4 +1,4 @@
-"""What is known beside the results. A note replaces the one with its topic and subject."""
+"""Facts that are stored beside the results. There is at most one note for each topic and subject."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -15,6 +15,6 @@ def get(db: DuckDBPyConnection, topic: str, subject: str) -> dict[str, Any] | No
 
 
 def put(db: DuckDBPyConnection, topic: str, subject: str, value: Mapping[str, object]) -> None:
-    """One that says the same keeps its date."""
+    """Adds or replaces the note. If its value is unchanged, it keeps its date."""
     if canonical(get(db, topic, subject)) != canonical(value):
         db.execute("INSERT OR REPLACE INTO raw_notes VALUES (?, ?, ?, ?)", [topic, subject, now(), canonical(value)])

@@ -15,7 +15,7 @@ from jostle.store.records import Condition, Item, Job, Part, Request, Setting, c
 from jostle.store.writer import TableRow, append_rows
 
 _CHUNK = 5_000
-_OTHERS = (
+_CONFLICT_MESSAGE = (
     "This database holds other questions or requests under the same setting, and they cannot be pooled. "
     "Choose another file with --db."
 )
@@ -37,7 +37,7 @@ class Plan:
 
 
 def name_model(db: DuckDBPyConnection, name: str, identity: Mapping[str, object]) -> str:
-    """What the views call this model: `name`, or `name#2` once the name has meant something else."""
+    """Records the model, and returns its label in the views: `name`, or `name#2` if `name` has had another identity."""
     known = dict(db.execute("SELECT identity, model FROM raw_models WHERE name = ?", [name]).fetchall())
     if canonical(identity) in known:
         return str(known[canonical(identity)])
@@ -58,12 +58,14 @@ def declare(db: DuckDBPyConnection, setting: Setting, conditions: Iterable[Condi
 def enqueue(db: DuckDBPyConnection, plan: Plan) -> None:
     """Stores what is new in the plan, and notes its jobs for `backlog`. A job that is stored costs next to nothing."""
     declare(db, plan.setting, (part.condition for part in plan.parts))
+    # For each item id and condition, the part that asks for the most samples. It is filled as `items` is consumed.
     asked: dict[tuple[str, str], tuple[Part, Item]] = {}
 
     def items() -> Iterator[TableRow]:
         for part in plan.parts:
             for item in part.items:
-                key = (row := item.row(plan.setting))[0], part.condition.name
+                row = item.row(plan.setting)
+                key = row[0], part.condition.name
                 if key not in asked or asked[key][0].samples < part.samples:
                     asked[key] = part, item
                 yield row
@@ -76,30 +78,32 @@ def enqueue(db: DuckDBPyConnection, plan: Plan) -> None:
            FROM raw_jobs SEMI JOIN planned USING (item, condition, model) GROUP BY item, condition"""
     )
     stored = {}  # an item's samples are always added in order, so a count says which there are
-    for id_, condition, count, first in rows_of(found):
+    for id_, condition, count, first_key in rows_of(found):
         part, item = asked[id_, condition]
-        if plan.request(part.condition, item, 0).key != first:
-            raise InputError(_OTHERS)
+        if plan.request(part.condition, item, 0).key != first_key:
+            raise InputError(_CONFLICT_MESSAGE)
         stored[id_, condition] = count
 
     def jobs() -> Iterator[TableRow]:
         for (id_, condition), (part, item) in asked.items():
             for sample in range(stored.get((id_, condition), 0), part.samples):
-                request, key = plan.request(part.condition, item, sample), (plan.model, condition, sample)
-                yield digest(id_, *key), id_, item.position, *key, request.key, request.json
+                request = plan.request(part.condition, item, sample)
+                arm = plan.model, condition, sample
+                yield digest(id_, *arm), id_, item.position, *arm, request.key, request.json
 
     for chunk in _chunks(jobs()):
         append_rows(db, {"raw_jobs": chunk})
-        if len(chunk) == _CHUNK:  # a transaction is held in memory, and the next run completes half a plan
+        # A transaction is held in memory, so each full chunk is committed. The next run completes a partial plan.
+        if len(chunk) == _CHUNK:
             db.commit()
             schema.trim(db)
             db.begin()
 
 
 def backlog(db: DuckDBPyConnection) -> Sequence[int]:
-    """The row ids of the unfinished jobs of the plan that this connection last committed, problem by problem.
+    """Returns the row ids of the unfinished jobs of the plan that this connection last committed, problem by problem.
 
-    Jobs are never deleted, so the ids last.
+    Jobs are never deleted, so the ids stay valid.
     """
     found = db.execute(
         """SELECT j.rowid FROM raw_jobs j JOIN planned USING (item, condition, model)
@@ -109,7 +113,7 @@ def backlog(db: DuckDBPyConnection) -> Sequence[int]:
 
 
 def cut_off(db: DuckDBPyConnection, model: str) -> tuple[int, int]:
-    """How many replies the model has given, and how many of them ran into the cap."""
+    """Returns how many replies the model has given, and how many of them ran into the cap."""
     # Joining `results` would hold every id in memory.
     [(replies, cut)] = db.execute(
         """SELECT count(*), count(*) FILTER (key IN (SELECT key FROM raw_completions WHERE finish_reason = 'length'))
@@ -120,7 +124,10 @@ def cut_off(db: DuckDBPyConnection, model: str) -> tuple[int, int]:
 
 
 def builds(db: DuckDBPyConnection, model: str) -> dict[str, str]:
-    """What has answered each of the model's problems. Studies and settings share replies, so only its name counts."""
+    """Returns the build that has answered each of the model's problems.
+
+    Studies and settings share replies, so a problem is identified by its name alone.
+    """
     found = db.execute(
         "SELECT problem, min(served) FROM raw_plan JOIN raw_completions USING (key) WHERE model = ? GROUP BY problem",
         [model],
@@ -157,24 +164,25 @@ def _add_items(db: DuckDBPyConnection, rows: Iterable[TableRow]) -> None:
     stage(db, "raw_items", rows)
     differs = "new.question <> old.question OR new.expected <> old.expected"
     if db.execute(f"SELECT 1 FROM staged new JOIN raw_items old USING (id) WHERE {differs} LIMIT 1").fetchall():
-        raise InputError(_OTHERS)
+        raise InputError(_CONFLICT_MESSAGE)
     db.execute("DELETE FROM staged WHERE rowid NOT IN (SELECT min(rowid) FROM staged GROUP BY id)")  # parts share items
     db.execute("INSERT INTO raw_items FROM staged ANTI JOIN raw_items USING (id) ORDER BY staged.rowid")
     db.execute("DROP TABLE staged")
 
 
 def page(db: DuckDBPyConnection, rows: Sequence[int]) -> list[Job]:
-    """The jobs with these row ids, in that order."""
+    """Returns the jobs with these row ids, in that order."""
     # A list is passed as JSON, so that it is bound as one value and not element by element.
     found = db.execute(
         """SELECT rowid, id, item, position, request FROM raw_jobs
            WHERE rowid BETWEEN ? AND ? AND rowid IN (SELECT unnest(?::JSON::BIGINT[]))""",
         [min(rows), max(rows), canonical(list(rows))],
     ).fetchall()
-    positions = [row[3] for row in found]
+    positions = [position for _, _, _, position, _ in found]
+    item_ids = {item for _, _, item, _, _ in found}
     stored = db.execute(
         "FROM raw_items WHERE position BETWEEN ? AND ? AND id IN (SELECT unnest(?::JSON::VARCHAR[]))",
-        [min(positions), max(positions), canonical(list({row[2] for row in found}))],
+        [min(positions), max(positions), canonical(list(item_ids))],
     ).fetchall()
     items = {row[0]: Item.from_row(row) for row in stored}
     jobs = {row: Job(id_, items[item], Request.from_json(request)) for row, id_, item, _, request in found}

@@ -11,10 +11,13 @@ from typing import Any, Literal, Self
 import orjson
 
 Outcome = Literal["correct", "wrong", "unparsed", "truncated"]
+_WORST_FIRST: tuple[Outcome, ...] = ("truncated", "wrong", "unparsed", "correct")
+_SHARE_COLUMNS: tuple[Outcome, ...] = ("correct", "truncated", "unparsed")
+"""The outcomes whose share of a job's parts is stored, in the order of their columns."""
 
 
 def canonical(value: object) -> str:
-    """JSON that is the same text for equal values."""
+    """Returns JSON that is the same text for equal values."""
     return orjson.dumps(value, option=orjson.OPT_SORT_KEYS).decode()
 
 
@@ -23,7 +26,7 @@ def digest(*values: object) -> str:
 
 
 def now() -> datetime:
-    """UTC with no zone attached, as the tables hold it."""
+    """Returns the time in UTC with no zone attached, as the tables hold it."""
     return datetime.now(UTC).replace(tzinfo=None)
 
 
@@ -68,13 +71,14 @@ class Item:
 
     @property
     def answer(self) -> str:
-        """As the views show it."""
+        """The expected answers in one string, as the views show them."""
         return "; ".join(expected.answer for expected in self.expected)
 
     def row(self, setting: Setting) -> tuple[Any, ...]:
-        """As it is stored. The first field is its id."""
+        """Returns the item's row of `raw_items`. The first field is its id."""
         key = setting.study, setting.name, self.problem, self.variant, self.language
-        return digest(*key), *key, self.kind, self.position, self.question, *map(canonical, (self.expected, self.meta))
+        expected, meta = canonical(self.expected), canonical(self.meta)
+        return digest(*key), *key, self.kind, self.position, self.question, expected, meta
 
     @classmethod
     def from_row(cls, row: Sequence[Any]) -> Self:
@@ -141,12 +145,12 @@ class Completion:
 
     @property
     def cut_off(self) -> bool:
-        """It was ended by the cap, or for repeating itself."""
+        """Whether the reply was ended by the cap, or for repeating itself."""
         return self.finish_reason in ("length", "repeating")
 
     @classmethod
     def bare(cls, text: str, finish_reason: str, reasoning: str | None = None) -> Self:
-        """A reply of which no more is known."""
+        """Makes a completion with no token counts or times."""
         return cls(text, reasoning, finish_reason, None, None, None, [], None, None, "imported")
 
 
@@ -163,10 +167,10 @@ class Grade:
 
 
 def grade_row(job: str, grader: str, grades: Sequence[Grade]) -> tuple[object, ...]:
-    """A job's outcome is the worst of its parts'. With no expected answer it has none."""
+    """Returns a job's row of `raw_grades`. Its outcome is that of its worst part, or None if it has no parts."""
     outcomes = [grade.outcome for grade in grades]
-    shares = [outcomes.count(o) / len(grades) if grades else None for o in ("correct", "truncated", "unparsed")]
-    worst = min(outcomes, key=("truncated", "wrong", "unparsed", "correct").index, default=None)
+    shares = [outcomes.count(outcome) / len(grades) if grades else None for outcome in _SHARE_COLUMNS]
+    worst = min(outcomes, key=_WORST_FIRST.index, default=None)
     return job, grader, worst, *shares, canonical(grades)
 
 

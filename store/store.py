@@ -16,16 +16,22 @@ T = TypeVar("T")
 
 
 class _Keys:
-    """A bit for each value of a key's first 27. Where it is clear, no completion is stored, and no query is needed."""
+    """A bitmap indexed by 27 bits of a request's key. A clear bit shows, with no query, that no reply is stored."""
 
     def __init__(self) -> None:
         self._bits = bytearray(1 << 24)
 
     def add(self, key: str) -> None:
-        self._bits[int(key[:6], 16)] |= 1 << int(key[6], 16) % 8
+        byte, mask = self._locate(key)
+        self._bits[byte] |= mask
 
     def may_hold(self, key: str) -> bool:
-        return bool(self._bits[int(key[:6], 16)] & 1 << int(key[6], 16) % 8)
+        byte, mask = self._locate(key)
+        return bool(self._bits[byte] & mask)
+
+    @staticmethod
+    def _locate(key: str) -> tuple[int, int]:
+        return int(key[:6], 16), 1 << (int(key[6], 16) % 8)
 
 
 class Store:
@@ -51,7 +57,8 @@ class Store:
             return run, keys
 
         writer = Writer(db.cursor())
-        return cls(db, writer, *await writer.transact(begin))
+        run, keys = await writer.transact(begin)
+        return cls(db, writer, run, keys)
 
     async def read(self, work: Callable[[DuckDBPyConnection], T]) -> T:
         """Runs `work` off the event loop, beside the writer."""
@@ -59,7 +66,7 @@ class Store:
             return await anyio.to_thread.run_sync(work, cursor)
 
     async def scan(self, work: Callable[[DuckDBPyConnection], T]) -> T:
-        """A `read` of so much that it should not stay in memory."""
+        """Does a large `read`, and then frees the memory in which DuckDB cached what was read."""
         result = await self.read(work)
         await self.read(schema.trim)
         return result
@@ -76,7 +83,7 @@ class Store:
         await self.writer.append({"raw_completions": (request.key, self.run, request.json, *vars(completion).values())})
 
     def stage_grades(self, job: str, grader: str, grades: Sequence[Grade]) -> None:
-        """They join the next commit. If that never comes, the next run grades the stored reply."""
+        """Adds the grades to the next commit. If that never comes, the next run grades the stored reply."""
         self.writer.stage({"raw_grades": grade_row(job, grader, grades)})
 
     async def save_failure(self, job: str, reason: str) -> None:

@@ -21,8 +21,8 @@ T = TypeVar("T")
 class _Batch:
     rows: defaultdict[str, list[TableRow]] = field(default_factory=lambda: defaultdict(list))
     committed: anyio.Event = field(default_factory=anyio.Event)
-    led: bool = False
-    """Some task has undertaken to commit it."""
+    has_leader: bool = False
+    """Whether some task has undertaken to commit it."""
     error: Exception | None = None
 
 
@@ -36,7 +36,7 @@ class Writer:
         self._failure: Exception | None = None
 
     def raise_if_broken(self) -> None:
-        """Once any commit of staged rows has failed. A smaller one may still succeed, and proves nothing."""
+        """Raises if any commit of staged rows has failed. A smaller one may succeed later, but that proves nothing."""
         if self._failure:
             raise self._failure
 
@@ -56,10 +56,10 @@ class Writer:
     async def flush(self) -> None:
         """Returns when everything staged so far is on disk. Cancelling does not keep it from getting there."""
         batch = self._batch
-        if batch.led:
+        if batch.has_leader:
             await batch.committed.wait()
         else:
-            batch.led = True
+            batch.has_leader = True
             with anyio.CancelScope(shield=True):
                 async with self._lock:
                     self._batch = _Batch()

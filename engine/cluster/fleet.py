@@ -30,9 +30,10 @@ class Fleet:
         """`begun` has the build of each problem that has a reply, and is kept up to date by the caller."""
         self.members: list[Member] = []
         self.expected = 0
-        """Nodes that are getting ready."""
+        """How many nodes are still getting ready."""
         self._begun = begun
         self._sent: dict[str, str] = {}
+        """The build that each problem was last sent to."""
         self._router = Router[Member]()
         self._changed = Wakeup()
         self._stopped: ModelStopped | None = None
@@ -43,7 +44,7 @@ class Fleet:
         return max(1, sum(member.capacity for member in self.members))
 
     def changed(self) -> None:
-        """After a change to `members` or `expected`."""
+        """Wakes the requests that wait for a node. Call it after changing `members` or `expected`."""
         self._changed.notify()
 
     def stop(self, reason: ModelStopped) -> None:
@@ -64,6 +65,7 @@ class Fleet:
         raise self._stopped
 
     async def _try(self, request: Request, problem: str) -> Completion | None:
+        """Returns None if the request must be sent again."""
         member = await self._choose(problem)
         member.load += 1
         try:
@@ -76,15 +78,26 @@ class Fleet:
         finally:
             member.load -= 1
         # A reply may outlive its node, and by then the problem may have been given to another build.
-        return completion if self._begun.get(problem, self._sent[problem]) == member.build else None
+        build = self._begun.get(problem, self._sent[problem])
+        return completion if build == member.build else None
+
+    def _required_build(self, problem: str) -> str | None:
+        """Returns the build that must answer the problem, or None if any may."""
+        if begun := self._begun.get(problem):
+            return begun
+        sent = self._sent.get(problem)
+        present = {member.build for member in self.members}
+        return sent if sent in present else None
 
     async def _choose(self, problem: str) -> Member:
         while True:
-            present = {member.build for member in self.members}
-            build = self._begun.get(problem) or (self._sent[problem] if self._sent.get(problem) in present else None)
-            if able := [member for member in self.members if build in (None, member.build)]:
-                largest = max(member.capacity for member in able)
-                member = self._router.route(problem, {m: m.load * largest // m.capacity for m in able})
+            build = self._required_build(problem)
+            eligible = [member for member in self.members if build in (None, member.build)]
+            if eligible:
+                # Loads are scaled to the largest node, so that nodes of different sizes can be compared.
+                largest = max(member.capacity for member in eligible)
+                loads = {member: member.load * largest // member.capacity for member in eligible}
+                member = self._router.route(problem, loads)
                 self._sent[problem] = member.build
                 return member
             if build and self.members and not self.expected:

@@ -58,10 +58,11 @@ def _check_reachable(address: str) -> None:
 
 
 def prepare(name: str, spec: LocalSpec) -> Model:
-    """Its identity is the local model's, so a run may move between a cluster and one machine."""
+    """The model has the same identity as when it runs locally, so a run may move between a cluster and one machine."""
     from jostle.engine.cluster.roster import open_fleet
 
-    model, path = local.describe(name, spec), weights.locate(name, spec)
+    model = local.describe(name, spec)
+    path = weights.locate(name, spec)
     sha256 = str(model.identity["sha256"])
     return replace(
         model,

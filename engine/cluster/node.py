@@ -17,7 +17,8 @@ from jostle.engine.local.pool import Pool, open_pool
 from jostle.store.errors import InputError
 from jostle.store.records import Completion, Request
 
-_GREETING = Request({}, ({"role": "user", "content": "1"},), 1)
+_TRIAL_REQUEST = Request({}, ({"role": "user", "content": "1"},), max_tokens=1)
+"""Its reply shows that the model runs on this machine, and names the build."""
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ class Node:
         return version("jostle")
 
     async def holds(self, path: Path | None) -> bool:
-        """Whether this model, or else its own copy, has the hash."""
+        """Chooses `path` to serve, or else the node's cached copy, and says whether it is there with the right hash."""
         self._path = path or weights.cache() / self._names[0]
         if not all(file.is_file() for file in shards.paths(self._path)):
             return False
@@ -54,7 +55,7 @@ class Node:
             file.write(data)
 
     async def keep(self) -> bool:
-        """What it has received becomes its copy, if that has the hash."""
+        """Says whether the received files have the right hash. If so they move into the cache, or else are deleted."""
         drafts = [self._draft(name) for name in self._names]
         hashes = [await anyio.to_thread.run_sync(weights.hash_file, draft) for draft in drafts]
         is_whole = weights.combine_hashes(hashes) == self._sha256
@@ -67,11 +68,11 @@ class Node:
 
     @staticmethod
     def _draft(name: str) -> Path:
-        """Nodes may share a home folder."""
+        """Returns where a file is written as it arrives. The name is unique, because nodes may share a home folder."""
         return weights.cache() / f"{name}.{os.uname().nodename}-{os.getpid()}.part"
 
     async def serve(self, spec: LocalSpec, cpus: int, requests: int) -> None:
-        """Lasts as long as the actor, whose end also ends its workers."""
+        """Runs the workers for as long as the actor lives. The actor's end also ends its workers."""
         whole = machine.inspect()
         # Given only some of a machine's cores, it cannot know which of them others use.
         share = replace(whole, cpus=whole.cpus[:cpus], can_pin=whole.can_pin and cpus >= len(whole.cpus))
@@ -81,9 +82,12 @@ class Node:
             placements = layout.place(spec, share, size, requests)
             pool = open_pool(self._path.name, self._path, placements, context=spec.context, activity=self._activity)
             async with pool as self._pool:
-                reply = await self.complete(_GREETING, "")
-                self._ready = Ready(reply.served, self._pool.capacity) if isinstance(reply, Completion) else str(reply)
-                self._activity.take()  # the greeting is no part of the run
+                reply = await self.complete(_TRIAL_REQUEST, "")
+                if isinstance(reply, Completion):
+                    self._ready = Ready(reply.served, self._pool.capacity)
+                else:
+                    self._ready = str(reply)
+                self._activity.take()  # the trial is no part of the run
                 self._settled.set()
                 await anyio.sleep_forever()
         except InputError as error:
@@ -92,12 +96,12 @@ class Node:
             self._settled.set()
 
     async def ready(self) -> Ready | str:
-        """Or why not."""
+        """Waits for `serve` to start the workers. If it could not, this returns the reason."""
         await self._settled.wait()
         return self._ready
 
     async def activity(self) -> Activity:
-        """Since it was last asked."""
+        """Returns what the workers have done since the last call."""
         return self._activity.take()
 
     async def complete(self, request: Request, problem: str) -> Completion | JobFailed | ModelStopped:

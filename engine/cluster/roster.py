@@ -26,9 +26,9 @@ log = logging.getLogger(__name__)
 
 POLL_SECONDS = 2.0
 PATIENCE_SECONDS = 1800.0
-"""For which a run waits while it has no node."""
+"""How long a run waits while it has no node."""
 MAX_TRIES = 3
-"""For each node. A machine that restarts is a new node."""
+"""How many times an actor is started on one node. A machine that restarts is a new node."""
 _PLACING_SECONDS = 300.0
 _CHUNK = 32 << 20
 
@@ -47,7 +47,7 @@ class _Roster:
     _latest_error: str = "no node has a CPU"
 
     async def watch(self) -> None:
-        manned_at = anyio.current_time()
+        last_busy_at = anyio.current_time()
         async with anyio.create_task_group() as tasks:
             while True:
                 found = await anyio.to_thread.run_sync(ray.nodes, abandon_on_cancel=True)
@@ -59,25 +59,28 @@ class _Roster:
                         self._busy.add(id_)
                         self._tries[id_] += 1
                         self.fleet.expected += 1
-                        tasks.start_soon(self._employ, node)
+                        tasks.start_soon(self._run_node, node)
                 if self._busy:
-                    manned_at = anyio.current_time()
-                elif alive or anyio.current_time() - manned_at > PATIENCE_SECONDS:
+                    last_busy_at = anyio.current_time()
+                elif alive or anyio.current_time() - last_busy_at > PATIENCE_SECONDS:
                     self.fleet.stop(ModelStopped(f"no node of the cluster can run it: {self._latest_error}"))
                 await anyio.sleep(POLL_SECONDS)
 
-    async def _employ(self, node: dict[str, Any]) -> None:
-        """From the node's joining to its loss."""
-        id_, cpus = node["NodeID"], int(node["Resources"]["CPU"])
+    async def _run_node(self, node: dict[str, Any]) -> None:
+        """Starts an actor on the node, and keeps it in the fleet until it is lost."""
+        id_ = node["NodeID"]
+        cpus = int(node["Resources"]["CPU"])
         name = f"node {id_[:6]} on {node['NodeManagerHostname']}"
         options = {"num_cpus": cpus, "label_selector": {"ray.io/node-id": id_}, "max_concurrency": 100_000}
         actor: Any = ray.remote(Node).options(**options).remote(self.sha256, len(shards.paths(self.path)))
-        member, lost = None, anyio.Event()
+        member = None
+        lost = anyio.Event()
         try:
             try:
-                await self._equip(actor, is_here=id_ == ray.get_runtime_context().get_node_id())
+                await self._prepare_node(actor, is_here=id_ == ray.get_runtime_context().get_node_id())
                 serving = actor.serve.remote(self.spec, cpus, self.requests)
-                if isinstance(ready := await actor.ready.remote(), str):
+                ready = await actor.ready.remote()
+                if isinstance(ready, str):
                     raise Lost(ready)
                 member = Member(ready.build, ready.capacity, partial(self._complete, actor, lost))
                 self.fleet.members.append(member)
@@ -85,11 +88,11 @@ class _Roster:
             finally:
                 self.fleet.expected -= 1
                 self.fleet.changed()
-            async with anyio.create_task_group() as either:
-                either.start_soon(_set_when_over, serving, lost)
-                either.start_soon(self._follow, actor)
+            async with anyio.create_task_group() as tasks:
+                tasks.start_soon(_set_when_over, serving, lost)
+                tasks.start_soon(self._poll_activity, actor)
                 await lost.wait()
-                either.cancel_scope.cancel()
+                tasks.cancel_scope.cancel()
             self._latest_error = f"{name} was lost"
             log.info(f"{self.model}: {self._latest_error}. Its jobs go to the others.")
         except (Lost, RayError) as error:
@@ -102,9 +105,12 @@ class _Roster:
             self._busy.remove(id_)
             ray.kill(actor)
 
-    async def _equip(self, actor: Any, *, is_here: bool) -> None:
+    async def _prepare_node(self, actor: Any, *, is_here: bool) -> None:
+        """Checks the node's release of jostle, and sends it the model unless it has a copy. Raises Lost."""
         with anyio.move_on_after(_PLACING_SECONDS) as placing:
-            if (theirs := await actor.release.remote()) != (ours := version("jostle")):
+            theirs = await actor.release.remote()
+            ours = version("jostle")
+            if theirs != ours:
                 raise Lost(f"it has jostle {theirs}, and this is {ours}")
         if placing.cancelled_caught:
             raise Lost("other work holds its CPUs")
@@ -117,7 +123,7 @@ class _Roster:
         if not await actor.keep.remote():
             raise Lost("its copy of the model has another SHA-256")
 
-    async def _follow(self, actor: Any) -> None:
+    async def _poll_activity(self, actor: Any) -> None:
         with contextlib.suppress(RayError):
             while True:
                 await anyio.sleep(POLL_SECONDS)
@@ -125,7 +131,8 @@ class _Roster:
 
     async def _complete(self, actor: Any, lost: anyio.Event, request: Request, problem: str) -> Completion:
         with contextlib.suppress(RayError):
-            if isinstance(result := await actor.complete.remote(request, problem), Completion):
+            result = await actor.complete.remote(request, problem)
+            if isinstance(result, Completion):
                 return result
             if isinstance(result, JobFailed):
                 raise result
@@ -146,7 +153,8 @@ async def open_fleet(path: Path, sha256: str, spec: LocalSpec, session: Session)
     """Every actor has been told to end by the time this closes."""
     assert session.builds is not None
     fleet = Fleet(session.builds)
+    roster = _Roster(session.label, path, sha256, spec, session.requests, fleet, session.activity)
     async with anyio.create_task_group() as tasks:
-        tasks.start_soon(_Roster(session.label, path, sha256, spec, session.requests, fleet, session.activity).watch)
+        tasks.start_soon(roster.watch)
         yield fleet
         tasks.cancel_scope.cancel()

@@ -28,8 +28,13 @@ class Batcher:
         batched: bool = True,
         entering: Callable[[Sequence], None] = lambda _: None,
     ) -> None:
-        """`memory` bounds the KV cache, in bytes. Unless `batched`, each sequence runs alone in an empty cache."""
-        self._ends, self._entering, self._batched = ends, entering, batched
+        """`memory` bounds the KV cache, in bytes. Unless `batched`, each sequence runs alone in an empty cache.
+
+        `ends` says whether a token ends a reply. `entering` is called whenever a sequence is given a slot.
+        """
+        self._ends = ends
+        self._entering = entering
+        self._batched = batched
         self.memory_limit = memory // weights.bytes_per_token
         """The longest sequence that there is memory for."""
         width = width if batched else 1
@@ -39,7 +44,7 @@ class Batcher:
         self._free = deque(range(width))
         """The slot that has been free for longest is first. Each still holds its last prompt, for others to share."""
         self._running: dict[int, Sequence] = {}
-        """By slot, the oldest first."""
+        """The sequence in each busy slot, the oldest first."""
         self.waiting: deque[Sequence] = deque()
         self.activity = Activity()
 
@@ -51,7 +56,7 @@ class Batcher:
         self._slots.context.close()
 
     def step(self) -> list[Sequence]:
-        """Returns the sequences that finished. Raises NotFinite."""
+        """Runs one batch, and returns the sequences that finished. Raises NotFinite."""
         self._make_room()
         self._admit()
         chunks = self._chunks()
@@ -60,7 +65,8 @@ class Batcher:
         self.activity.rows += sum(len(chunk.tokens) for chunk in chunks)
         self.activity.tokens += len(logits)
         finished = []
-        for slot, row in zip((chunk.slot for chunk in chunks if chunk.wants_logits), logits, strict=True):
+        slots_with_logits = [chunk.slot for chunk in chunks if chunk.wants_logits]
+        for slot, row in zip(slots_with_logits, logits, strict=True):
             sequence = self._running[slot]
             token = sequence.choose(row)
             sequence.append(token, moment, ends=self._ends(token))
@@ -72,16 +78,19 @@ class Batcher:
         return finished
 
     def _unread(self, slot: int) -> int:
+        """Returns how many tokens of the slot's sequence are not in the cache yet."""
         return len(self._running[slot].tokens) - len(self._slots.tokens[slot])
 
-    def _rows_owed(self) -> int:
+    def _total_unread(self) -> int:
         return sum(map(self._unread, self._running))
 
     def _chunks(self) -> list[Chunk]:
-        """Replies go first, so that a long prompt holds none of them up."""
-        chunks, room = [], MAX_ROWS
+        """Chooses the next batch's tokens. Replies go first, so that a long prompt holds none of them up."""
+        chunks = []
+        room = MAX_ROWS
         for slot in sorted(self._running, key=lambda slot: self._unread(slot) > 1):
-            start, count = len(self._slots.tokens[slot]), min(self._unread(slot), room)
+            start = len(self._slots.tokens[slot])
+            count = min(self._unread(slot), room)
             if count:
                 tokens = self._running[slot].tokens[start : start + count]
                 chunks.append(Chunk(slot, tokens, wants_logits=count == self._unread(slot)))
@@ -93,9 +102,12 @@ class Batcher:
         self._slots.keep(slot, keep)
         self._free.append(slot)
 
-    def _find_cells(self, count: int, spare: int | None = None) -> bool:
-        """Whether `count` more cells fit, once free slots other than `spare` have given up their prompts as needed."""
-        needed = self._rows_owed() + count
+    def _evict_until_fits(self, count: int, spare: int | None = None) -> bool:
+        """Evicts the prompts of free slots, other than `spare`, until the unread tokens and `count` more cells fit.
+
+        Returns whether they fit in the end.
+        """
+        needed = self._total_unread() + count
         for slot in self._free:
             if self._slots.cells_in_use + needed <= self._batch_cells:
                 break
@@ -104,29 +116,29 @@ class Batcher:
         return self._slots.cells_in_use + needed <= self._batch_cells
 
     def _make_room(self) -> None:
-        """When replies outgrow the cache, the newest go back to wait. Read again, they give the same logits."""
-        while not self._find_cells(0) and len(self._running) > 1:
+        """Preempts the newest sequences when replies outgrow the cache. Recomputed later, they give the same logits."""
+        while not self._evict_until_fits(0) and len(self._running) > 1:
             newest = next(reversed(self._running))
             self.waiting.appendleft(self._running[newest])
             self._release(newest, keep=0)
 
     def _admit(self) -> None:
         for sequence in list(self.waiting):
-            if not self._free or self._rows_owed() >= MAX_ROWS:
+            if not self._free or self._total_unread() >= MAX_ROWS:
                 return
             if self._running and any(each.alone for each in (sequence, *self._running.values())):
                 return
             # Its last token is always fed, for its logits.
             prefix = self._slots.longest_prefix(sequence.tokens[:-1])
-            if self._coming_prefix(sequence) >= prefix.length + _WORTH_WAITING:
+            if self._pending_prefix_length(sequence) >= prefix.length + _WORTH_WAITING:
                 continue
             needed = len(sequence.tokens) - prefix.length + _HEADROOM * (len(self._running) + 1)
-            if not self._find_cells(needed, spare=prefix.slot) and self._running:
+            if not self._evict_until_fits(needed, spare=prefix.slot) and self._running:
                 return
             self._start(sequence, prefix)
 
-    def _coming_prefix(self, sequence: Sequence) -> int:
-        """The most that it shares with a prompt that is still being read."""
+    def _pending_prefix_length(self, sequence: Sequence) -> int:
+        """Returns the length of the longest prefix that the sequence shares with a prompt that is still being read."""
         reading = (other for other in self._running.values() if not other.output)
         return max((common(other.prompt, sequence.tokens[:-1]) for other in reading), default=0)
 
@@ -136,7 +148,7 @@ class Batcher:
         slot = self._free.popleft()
         self._slots.start(slot, prefix)
         self._running[slot] = sequence
-        self._find_cells(0)  # the slot that gave the prefix was spared until now
+        self._evict_until_fits(0)  # the slot that gave the prefix was spared until now
         if not sequence.times:
             sequence.times.append(time.monotonic())
             sequence.reused = prefix.length

@@ -84,8 +84,9 @@ def convert(source: Path, target: Path) -> None:
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
     with SafetensorsLocal(source) as tensors:
         for name, tensor in tensors.items():
-            renamed, kind = names.get_name(name, try_suffixes=(".weight",)) or name, stored_type(tensor)
-            writer.add_tensor_info(renamed, tensor.shape, kind, math.prod(tensor.shape) * kind.itemsize)
+            gguf_name = names.get_name(name, try_suffixes=(".weight",)) or name
+            dtype = stored_type(tensor)
+            writer.add_tensor_info(gguf_name, tensor.shape, dtype, math.prod(tensor.shape) * dtype.itemsize)
         write_quantised(writer, target, (read(name, tensor) for name, tensor in tensors.items()))
 
 

@@ -13,7 +13,7 @@ MAX_THREADS = 8
 OVERHEAD = 400 << 20
 """A worker's own memory beside its KV cache: Python, the tokenizer, activations and logits."""
 _LEAST_CACHE = 1 << 30
-"""With less for each, fewer workers do better."""
+"""Bytes of KV cache. If each worker would get less than this, fewer workers do better."""
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,7 @@ class Placement:
     """Empty where the worker is not pinned."""
     threads: int
     width: int
+    """The most sequences in one batch."""
     memory: int
     """Bytes for its KV cache."""
 
@@ -40,8 +41,9 @@ def place(spec: LocalSpec, machine: Machine, weights_size: int, requests: int) -
         )
     half = machine.memory // 2
     room = max(half - weights_size, min(half, OVERHEAD + _LEAST_CACHE // 2))
-    wanted = cores // spec.threads if spec.threads else math.ceil(cores / MAX_THREADS)
-    workers = spec.workers or max(1, min(wanted, room // (OVERHEAD + _LEAST_CACHE)))
+    workers_by_cores = cores // spec.threads if spec.threads else math.ceil(cores / MAX_THREADS)
+    workers_by_memory = room // (OVERHEAD + _LEAST_CACHE)
+    workers = spec.workers or max(1, min(workers_by_cores, workers_by_memory))
     memory = max(room // workers - OVERHEAD, room // workers // 8)
     width = min(spec.batch or WIDTH, math.ceil(requests / workers))
     used = workers * spec.threads if spec.threads else cores

@@ -21,7 +21,7 @@ from jostle.engine.local.kernels.device import Device
 Logits = NDArray[np.float32]
 
 MAX_ROWS = 256
-"""In one call. The product gains nothing from more, and replies under way would wait longer for their next token."""
+"""The most tokens in one call. More would not speed up the matrix product, and would delay the replies under way."""
 _LOG_ERROR = 4
 
 
@@ -45,7 +45,7 @@ _LOGGER = lib.llama_log_callback(_log)
 
 
 def features() -> str:
-    """The instructions that llama.cpp's own kernels were built for."""
+    """Returns the CPU instructions that llama.cpp's own kernels were built for."""
     return str(lib.llama_print_system_info().decode()).strip(" |")
 
 
@@ -55,7 +55,7 @@ class Gguf:
     def __init__(
         self, path: Path, alive: Callable[[], None] = lambda: None, device: Device | None = None, **changes: int
     ) -> None:
-        """`alive` is called now and then while the file loads. `changes` are to llama.cpp's default options."""
+        """`alive` is called now and then while the file loads. `changes` override llama.cpp's default options."""
 
         def progress(*_: object) -> bool:
             alive()
@@ -86,8 +86,9 @@ class Gguf:
         return buffer.value.decode() if size >= 0 else None
 
     def hyperparameter(self, key: str) -> int:
-        """0 if the file does not state it."""
-        return int(self.metadata(f"{self.metadata('general.architecture')}.{key}") or 0)
+        """Returns 0 if the file does not state it."""
+        architecture = self.metadata("general.architecture")
+        return int(self.metadata(f"{architecture}.{key}") or 0)
 
     @property
     def trained_length(self) -> int:
@@ -118,7 +119,7 @@ class Weights(Gguf):
 
     @contextmanager
     def packing(self) -> Iterator[None]:
-        """The first call packs any weights that the cache lacks, so processes make it one at a time, inside this."""
+        """Holds a lock between processes. Make the first decode inside it, since that packs any uncached weights."""
         with (self._packed / "lock").open("w") as lock:
             while True:
                 try:
@@ -136,9 +137,9 @@ class Weights(Gguf):
 
     @property
     def bytes_per_token(self) -> int:
-        """Of the KV cache: a key and a value in 16 bits, for each head and layer."""
-        usual = lib.llama_model_n_embd(self.handle) // max(1, lib.llama_model_n_head(self.handle))
-        widths = sum(self.hyperparameter(f"attention.{kind}_length") or usual for kind in ("key", "value"))
+        """The KV cache holds a 16-bit key and value for each head and layer."""
+        head_size = lib.llama_model_n_embd(self.handle) // max(1, lib.llama_model_n_head(self.handle))
+        widths = sum(self.hyperparameter(f"attention.{kind}_length") or head_size for kind in ("key", "value"))
         # A hybrid model's first layer may have no attention, and then llama.cpp counts no heads of the cache.
         heads = lib.llama_model_n_head_kv(self.handle) or lib.llama_model_n_head(self.handle)
         return max(1, 2 * widths * heads * lib.llama_model_n_layer(self.handle))
@@ -148,7 +149,7 @@ class Context:
     """`slots` sequences, which share one cache of `cells` tokens. A cell takes memory only once it is written."""
 
     def __init__(self, model: Gguf, slots: int, cells: int, **changes: int) -> None:
-        """`changes` are to llama.cpp's options."""
+        """`changes` override the options that are set here."""
         options = lib.llama_context_default_params()
         options.n_seq_max = options.n_outputs_max = slots
         options.n_ctx = cells
@@ -173,7 +174,7 @@ class Context:
         lib.llama_free(self._handle)
 
     def feed(self, rows: Sequence[Row]) -> Logits:
-        """Returns logits for each row that wants them. They last until the next call."""
+        """Returns logits for each row that wants them. They are valid only until the next call."""
         batch = self._batch
         batch.n_tokens = len(rows)
         for i, row in enumerate(rows):
@@ -196,7 +197,7 @@ class Context:
         lib.llama_memory_seq_cp(self._memory, source, target, -1, tokens)
 
     def has_start(self, slot: int) -> bool:
-        """Under a sliding window, llama.cpp may take back the cells that a sequence has left behind."""
+        """Says whether the slot still holds its first token. Under a sliding window, llama.cpp may drop old cells."""
         return bool(lib.llama_memory_seq_pos_min(self._memory, slot) == 0)
 
     def clear(self) -> None:

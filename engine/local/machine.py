@@ -21,12 +21,13 @@ class Machine:
 def inspect(root: Path = Path("/")) -> Machine:
     memory = int(psutil.virtual_memory().available)
     if not hasattr(os, "sched_getaffinity"):
-        return Machine(tuple(range(psutil.cpu_count(logical=False) or 1)), False, memory)
-    cores: dict[tuple[str, str], int] = {}
+        return Machine(tuple(range(psutil.cpu_count(logical=False) or 1)), can_pin=False, memory=memory)
+    cores: dict[tuple[str, str], int] = {}  # the first logical CPU of each physical core
     for cpu in sorted(os.sched_getaffinity(0)):
         topology = root / f"sys/devices/system/cpu/cpu{cpu}/topology"
         siblings = _read(topology / "thread_siblings_list") or str(cpu)
-        cores.setdefault((_read(topology / "physical_package_id"), siblings), cpu)
+        socket = _read(topology / "physical_package_id")
+        cores.setdefault((socket, siblings), cpu)
     cpus = [cores[core] for core in sorted(cores, key=lambda core: (core[0], cores[core]))]
 
     # A container may see every core and all the memory, and be allowed a part.
@@ -35,11 +36,12 @@ def inspect(root: Path = Path("/")) -> Machine:
         quota, _, period = _read(group / "cpu.max").partition(" ")
         if quota.isdigit():
             allowed = min(allowed, math.ceil(int(quota) / int(period)))
-        if (limit := _read(group / "memory.max")).isdigit():
-            used = dict(line.split() for line in _read(group / "memory.stat").splitlines()).get("anon", "0")
-            memory = min(memory, int(limit) - int(used))
+        limit = _read(group / "memory.max")
+        if limit.isdigit():
+            usage = dict(line.split() for line in _read(group / "memory.stat").splitlines())
+            memory = min(memory, int(limit) - int(usage.get("anon", "0")))
     # Under a quota the cores are shared with other containers, which would all pin to the first few.
-    return Machine(tuple(cpus[:allowed]), allowed == len(cpus), memory)
+    return Machine(tuple(cpus[:allowed]), can_pin=allowed == len(cpus), memory=memory)
 
 
 def _control_groups(root: Path) -> Iterator[Path]:

@@ -14,7 +14,7 @@ log = logging.getLogger(__name__)
 
 def prepare(name: str, spec: LocalSpec) -> Model:
     # An impossible layout, or a missing compiler, is refused before any work starts.
-    layout.place(spec, machine.inspect(), 0, 1)
+    layout.place(spec, machine.inspect(), weights_size=0, requests=1)
     model = describe(name, spec)
     build.library(build.chosen())
     return model
@@ -34,5 +34,7 @@ def describe(name: str, spec: LocalSpec) -> Model:
 
     sha256 = weights.sha256(path)
     facts = weights.describe(path, sha256) | spec.facts()
-    identity = {"sha256": sha256} | ({"stop_loops": True} if spec.stop_loops else {})
+    identity: dict[str, object] = {"sha256": sha256}
+    if spec.stop_loops:
+        identity["stop_loops"] = True
     return Model(name, identity, spec.max_tokens, local=True, open=open_backend, facts=facts)

@@ -27,9 +27,9 @@ log = logging.getLogger(__name__)
 STALL_SECONDS = 180.0
 """A worker with work reports during and after every call to llama.cpp. Silent for this long, it has hung."""
 MAX_ATTEMPTS = 3
-"""For each request. The last is made alone, so that one bad request cannot fail its neighbours."""
+"""The attempts that each request gets. The last runs alone, so that one bad request cannot fail its neighbours."""
 MAX_DEATHS = 8
-"""Of one worker in a row, with no reply between them."""
+"""The model stops once a worker has died this many times in a row with no reply in between."""
 _MAX_EVENT = 64 << 20
 
 
@@ -42,13 +42,27 @@ class _Pending:
     result: Completion | Exception | None = None
     finished: anyio.Event = field(default_factory=anyio.Event)
 
+    def message(self) -> dict[str, Any]:
+        """Returns the request as a worker process reads it."""
+        return {
+            "key": self.request.key,
+            "messages": self.request.messages,
+            "max_tokens": self.request.max_tokens,
+            "temperature": self.request.temperature,
+            "stop_loops": "stop_loops" in self.request.model,
+            "alone": self.deaths == MAX_ATTEMPTS - 1,
+        }
+
 
 class _Worker:
     """One placement, and the succession of processes that fill it. The first starts with the first request."""
 
     def __init__(self, name: str, settings: dict[str, Any], stall: float, activity: Activity) -> None:
         self.tasks: dict[str, _Pending] = {}
-        self._name, self._settings, self._stall, self._activity = name, settings, stall, activity
+        self._name = name
+        self._settings = settings
+        self._stall = stall
+        self._activity = activity
         self._wake = anyio.Event()
         self._watchdog = anyio.CancelScope()
         self._build: dict[str, Any] = {}
@@ -77,12 +91,12 @@ class _Worker:
     async def supervise(self) -> None:
         while not self._stopped:
             while not self.tasks:
-                await self._woken()
+                await self._wait_for_request()
             with tempfile.TemporaryFile() as stderr:
                 cause = await self._run_process(stderr)
                 stderr.seek(0)
-                if last_words := stderr.read().decode(errors="replace").strip():
-                    cause += f" ({last_words.splitlines()[0][:300]})"
+                if output := stderr.read().decode(errors="replace").strip():
+                    cause += f" ({output.splitlines()[0][:300]})"
             self._handle_exit(cause)
 
     def stop(self, reason: ModelStopped) -> None:
@@ -91,7 +105,7 @@ class _Worker:
         for key in list(self.tasks):
             self._finish(key, self._stopped)
 
-    async def _woken(self) -> None:
+    async def _wait_for_request(self) -> None:
         await self._wake.wait()
         self._wake = anyio.Event()
 
@@ -105,13 +119,14 @@ class _Worker:
             return
         log.info(f"{self._name}: A worker {cause}. Its {len(self.tasks)} jobs go to a new one.")
         for key, task in list(self.tasks.items()):
-            task.deaths += task.started
+            if task.started:
+                task.deaths += 1
             task.sent = task.started = False
             if task.deaths == MAX_ATTEMPTS:
                 self._finish(key, JobFailed(f"tried {MAX_ATTEMPTS} times, and the last time its worker {cause}"))
 
     async def _run_process(self, stderr: IO[bytes]) -> str:
-        """Runs one process to its end, and says what that was. Cancelling kills it."""
+        """Runs one process to its end, and returns how it ended. Cancelling kills it."""
         # A session of its own keeps the terminal's Ctrl-C away from it. NumPy's BLAS is unused, and needs no threads.
         process = await anyio.open_process(
             [sys.executable, "-P", "-m", "jostle.engine.local.worker"],
@@ -142,22 +157,13 @@ class _Worker:
         lines = [self._settings]
         with contextlib.suppress(anyio.BrokenResourceError, OSError):  # `_receive` sees the same death
             while True:
-                for key, task in self.tasks.items():
+                for task in self.tasks.values():
                     if not task.sent:
-                        task.sent, request = True, task.request
-                        lines.append(
-                            {
-                                "key": key,
-                                "messages": request.messages,
-                                "max_tokens": request.max_tokens,
-                                "temperature": request.temperature,
-                                "stop_loops": "stop_loops" in request.model,
-                                "alone": task.deaths == MAX_ATTEMPTS - 1,
-                            }
-                        )
+                        task.sent = True
+                        lines.append(task.message())
                 await process.stdin.send(b"".join(orjson.dumps(line) + b"\n" for line in lines))
                 lines = []
-                await self._woken()
+                await self._wait_for_request()
 
     async def _receive(self, process: Process) -> None:
         assert process.stdout
@@ -214,7 +220,7 @@ class Pool:
         self._router = Router[_Worker]()
 
     async def complete(self, request: Request, problem: str = "") -> Completion:
-        """Cancelling leaves the request to finish unheard."""
+        """If this is cancelled, the worker still finishes the request, and the reply is dropped."""
         loads = {worker: len(worker.tasks) for worker in self._workers}
         return await self._router.route(problem, loads).complete(request)
 

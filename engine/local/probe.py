@@ -18,7 +18,7 @@ _TOKENS = range(40, 53)
 @dataclass(frozen=True)
 class Probe:
     served: str
-    """Machines that give it the same name give the same replies."""
+    """The build's name. Machines that arrive at the same name give the same replies."""
     why_unbatched: str | None
     """Why sequences must run one at a time, if they must."""
 

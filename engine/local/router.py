@@ -15,7 +15,7 @@ class Router(Generic[Worker]):
         self._latest_worker: Worker | None = None
 
     def route(self, problem: str, loads: Mapping[Worker, int]) -> Worker:
-        """Chooses the worker that got the problem's last request, unless it is far ahead of the least loaded."""
+        """Chooses the worker that got the problem's last request, unless it is much busier than the least loaded."""
         chosen = min(loads, key=loads.__getitem__)
         previous = self._latest_worker if problem and problem == self._latest_problem else None
         if previous is not None and previous in loads and loads[previous] <= loads[chosen] + AHEAD:

@@ -20,13 +20,14 @@ class Sequence:
     max_tokens: int
     temperature: float = 0.0
     alone: bool = False
-    """Runs with no other, so that a crash can be laid at its door."""
+    """It runs in a batch of its own, so that a crash can be attributed to it."""
     stop_loops: bool = False
 
     output: list[int] = field(default_factory=list)
     times: list[float] = field(default_factory=list)
     """When it first entered a slot, and then when each token came."""
     reused: int = 0
+    """How many tokens of the prompt were already in the cache."""
     finish_reason: str | None = None
 
     def __post_init__(self) -> None:
@@ -40,7 +41,7 @@ class Sequence:
         return len(self.prompt) + self.max_tokens
 
     def choose(self, logits: Logits) -> int:
-        """Greedy, or a draw from the whole distribution: no top-k, top-p or penalty."""
+        """Picks the next token greedily, or samples the whole distribution with no top-k, top-p or penalty."""
         # NumPy takes any NaN for the largest. Minus infinity beside finite logits only rules a token out.
         best = int(logits.argmax())
         if not math.isfinite(logits[best]):

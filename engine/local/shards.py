@@ -12,13 +12,13 @@ def numbered(stem: str, count: int) -> list[str]:
 
 
 def names(name: str) -> list[str]:
-    """All the shards' names, given that of any one. A model that is not split has just its own."""
+    """Returns all the shards' names, given that of any one. A model that is not split has just its own."""
     found = _SHARD.fullmatch(name)
     return numbered(found[1], int(found[2])) if found else [name]
 
 
 def paths(path: Path) -> list[Path]:
-    """All the model's files, given any one of them or a link to it.
+    """Returns all the model's files, given any one of them or a link to it.
 
     Links are followed only as far as a folder that has all the shards. In the Hugging Face cache they lead on to files
     that are named by their hashes.
@@ -26,7 +26,7 @@ def paths(path: Path) -> list[Path]:
     given = [path.parent / name for name in names(path.name)]
     for _ in range(_MAX_LINKS):
         files = [path.parent / name for name in names(path.name)]
-        if files[1:] and all(file.exists() for file in files):
+        if len(files) > 1 and all(file.exists() for file in files):
             return files
         if not path.is_symlink():
             break

@@ -22,11 +22,11 @@ class Chunk(NamedTuple):
     slot: int
     tokens: Sequence[int]
     wants_logits: bool
-    """After its last token."""
+    """Whether logits are wanted after its last token."""
 
 
 def common(a: Sequence[int], b: Sequence[int]) -> int:
-    """The length of the prefix that they share."""
+    """Returns the length of the prefix that `a` and `b` share."""
     return next((i for i, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), min(len(a), len(b)))
 
 
@@ -34,7 +34,7 @@ class Slots:
     def __init__(self, context: Context) -> None:
         self.context = context
         self.tokens: list[list[int]] = [[] for _ in range(context.slots)]
-        # llama.cpp does not say how full its cache is. So each cell gets a serial number here, and its holders counted.
+        # llama.cpp does not say how full its cache is. So cells are numbered here, and their holders are counted.
         self._cells: list[list[int]] = [[] for _ in range(context.slots)]
         self._holders: Counter[int] = Counter()
         self._serials = itertools.count()
@@ -44,8 +44,9 @@ class Slots:
         return len(self._holders)
 
     def longest_prefix(self, tokens: Sequence[int]) -> Prefix:
-        whole = [slot for slot, held in enumerate(self.tokens) if held and self.context.has_start(slot)]
-        return max((Prefix(common(self.tokens[slot], tokens), slot) for slot in whole), default=Prefix(0, 0))
+        intact = [slot for slot, held in enumerate(self.tokens) if held and self.context.has_start(slot)]
+        prefixes = (Prefix(common(self.tokens[slot], tokens), slot) for slot in intact)
+        return max(prefixes, default=Prefix(0, 0))
 
     def start(self, slot: int, prefix: Prefix) -> None:
         """Makes the slot hold just the prefix."""
@@ -74,7 +75,7 @@ class Slots:
             self.context.clear()
 
     def feed(self, chunks: Sequence[Chunk]) -> Logits:
-        """One call to llama.cpp. Returns logits for each chunk that wants them."""
+        """Makes one call to llama.cpp, and returns logits for each chunk that wants them."""
         rows: list[Row] = []
         for slot, tokens, wants_logits in chunks:
             rows += [Row(token, position, slot) for position, token in enumerate(tokens, len(self.tokens[slot]))]

@@ -22,7 +22,7 @@ _PROMPTS, _TOKENS = 8, 16
 @dataclass(frozen=True)
 class Speed:
     prompt_tokens: float
-    """In the mean prompt."""
+    """The mean length of the prompts that were measured."""
     seconds_per_prompt: float
     tokens_per_second: float
 
@@ -30,8 +30,9 @@ class Speed:
 async def measure(name: str, path: Path, spec: LocalSpec, requests: Sequence[Request]) -> Speed:
     """Runs one of the workers on copies of the first prompts. Nothing is stored. Raises what a backend raises."""
     placements = layout.place(spec, machine.inspect(), weights.resident_size(path), len(requests))
-    distinct = requests[: min(_PROMPTS, placements[0].width)]
-    trials = [replace(distinct[n % len(distinct)], max_tokens=_TOKENS, sample=n) for n in range(placements[0].width)]
+    batch_width = placements[0].width
+    distinct = requests[: min(_PROMPTS, batch_width)]
+    trials = [replace(distinct[n % len(distinct)], max_tokens=_TOKENS, sample=n) for n in range(batch_width)]
     replies: list[Completion] = []
     async with open_pool(name, path, placements[:1], context=spec.context) as pool:
 
@@ -48,17 +49,19 @@ async def measure(name: str, path: Path, spec: LocalSpec, requests: Sequence[Req
     rate = 1000 * widest / milliseconds * len(placements)
     # A row of a prompt costs about as much as a row of a full batch.
     computed = sum((reply.prompt_tokens or 0) - (reply.cached_tokens or 0) - 1 for reply in replies)
-    return Speed(statistics.mean(reply.prompt_tokens or 0 for reply in replies), computed / len(distinct) / rate, rate)
+    mean_prompt = statistics.mean(reply.prompt_tokens or 0 for reply in replies)
+    return Speed(mean_prompt, seconds_per_prompt=computed / len(distinct) / rate, tokens_per_second=rate)
 
 
 def too_long(path: Path, spec: LocalSpec, requests: Sequence[Request]) -> tuple[list[Request], int, float]:
-    """The requests whose prompt and cap exceed the context, the context, and the mean prompt's tokens."""
+    """Returns the requests whose prompt and cap exceed the context, the context's length, and the mean prompt's."""
     from jostle.engine.local.chat import Chat
     from jostle.engine.local.llama import Gguf, LlamaError
 
     try:
         with closing(Gguf(path, vocab_only=True)) as model:
-            chat, limit = Chat(model), min(model.trained_length, spec.context or model.trained_length)
+            chat = Chat(model)
+            limit = min(model.trained_length, spec.context or model.trained_length)
             lengths = [len(chat.tokens(request.messages)) for request in requests]
     except (LlamaError, ValueError, jinja2.TemplateError) as error:
         raise Unusable(str(error)) from error

@@ -45,7 +45,7 @@ def cache() -> Path:
 
 
 def present(spec: LocalSpec) -> Path | None:
-    """The GGUF file, if it is on this machine."""
+    """Returns the GGUF file, if it is on this machine."""
     if not spec.gguf and not _needs_converting(spec):
         files = [_downloaded(spec.repo or "", name) for name in shards.names(spec.file or "")]
         return files[0] if all(files) else None
@@ -74,7 +74,7 @@ def _fetch(name: str, spec: LocalSpec) -> Path:
 
 
 def locate(name: str, spec: LocalSpec) -> Path:
-    """The file, or its first shard. Downloads and converts what is not here yet, and otherwise needs no network."""
+    """Returns the file, or its first shard. It uses the network only to download what is not here yet."""
     files = shards.paths(spec.gguf or present(spec) or _fetch(name, spec))
     for path in files:
         try:
@@ -82,8 +82,10 @@ def locate(name: str, spec: LocalSpec) -> Path:
                 if file.read(4) != b"GGUF":
                     raise InputError(f"Model {name}: {path} is not a GGUF file.")
         except OSError as error:
-            split = f" It is one of the model's {len(files)} shards, which belong in one folder." if files[1:] else ""
-            raise InputError(f"Model {name}: {path} cannot be read: {error.strerror}.{split}") from error
+            message = f"Model {name}: {path} cannot be read: {error.strerror}."
+            if len(files) > 1:
+                message += f" It is one of the model's {len(files)} shards, which belong in one folder."
+            raise InputError(message) from error
     return files[0]
 
 
@@ -91,7 +93,8 @@ def _downloaded(repo: str, file: str) -> Path | None:
     import huggingface_hub as hub
 
     with contextlib.suppress(ValueError):  # a malformed name, which downloading will report
-        if isinstance(cached := hub.try_to_load_from_cache(repo, file), str):
+        cached = hub.try_to_load_from_cache(repo, file)
+        if isinstance(cached, str):
             return Path(cached)
     return None
 
@@ -128,7 +131,7 @@ def generate(module: str, sources: Sequence[Path], target: Path) -> None:
 
 
 def sha256(path: Path) -> str:
-    """The model's, over all its shards."""
+    """Returns the model's SHA-256, which covers all its shards."""
     return combine_hashes([_remembered_hash(shard) for shard in shards.paths(path)])
 
 
@@ -143,19 +146,22 @@ def hash_file(path: Path) -> str:
 
 
 def _remembered_hash(path: Path) -> str:
-    """Remembered for as long as the file stays untouched."""
+    """Returns the file's SHA-256, which is cached for as long as the file stays untouched."""
     status = path.stat()
     version = digest(repr(path.resolve()), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
     memo = cache() / f"{version}.sha256"
-    if memo.exists() and len(known := memo.read_text()) == 64:
-        return known
+    if memo.exists():
+        known = memo.read_text()
+        if len(known) == 64:
+            return known
     log.info(f"Hashing {path.name}, once.")
-    memo.write_text(found := hash_file(path))
+    found = hash_file(path)
+    memo.write_text(found)
     return found
 
 
 def describe(path: Path, sha256: str) -> dict[str, Any]:
-    """Its size and quantisation. They are remembered, since reading past the vocabulary takes seconds."""
+    """Returns the model's size and quantisation. They are cached, since reading past the vocabulary takes seconds."""
     memo = cache() / f"{sha256}.json"
     with contextlib.suppress(OSError, ValueError):
         return dict(orjson.loads(memo.read_bytes()))
@@ -163,7 +169,8 @@ def describe(path: Path, sha256: str) -> dict[str, Any]:
 
     try:
         readers = [gguf.GGUFReader(shard) for shard in shards.paths(path)]
-        quantisation = gguf.LlamaFileType(readers[0].fields["general.file_type"].contents()).name.partition("_")[2]
+        file_type = gguf.LlamaFileType(readers[0].fields["general.file_type"].contents())
+        quantisation = file_type.name.partition("_")[2]  # MOSTLY_Q4_K_M becomes Q4_K_M
     except Exception:  # whether it is a model is for llama.cpp to say
         return {}
     parameters = sum(int(tensor.n_elements) for reader in readers for tensor in reader.tensors) / 1e9
@@ -177,6 +184,6 @@ def _size(path: Path) -> int:
 
 
 def resident_size(path: Path) -> int:
-    """The bytes that its weights take in memory. Quantised ones are packed into a little over a byte each."""
+    """Returns the bytes that the weights take in memory. Quantised ones are packed into a little over a byte each."""
     billions = describe(path, sha256(path)).get("parameters", 0)
     return max(_size(path), int(billions * 1.04e9))

@@ -1,9 +1,13 @@
 """A worker process. It reads JSON lines on standard input: its settings, then requests. It writes events:
 
-ready     the model is loaded                 started  a request has entered a slot
-refused   it cannot be; the end               done     a reply
-alive     work is going on                    failed   this request cannot be answered
-activity  what the latest step has done       stopped  no reply of this model can be trusted; the end
+ready     the model is loaded
+refused   the model cannot be loaded, and the worker exits
+alive     work is going on
+activity  what the latest step has done
+started   a request has entered a slot
+done      a request has its reply
+failed    a request cannot be answered
+stopped   no reply of this model can be trusted, and the worker exits
 """
 
 import contextlib
@@ -54,9 +58,10 @@ def _listen(inbox: "SimpleQueue[dict[str, Any]]") -> None:
 
 
 def _reply(sequence: "Sequence", chat: "Chat") -> dict[str, object]:
+    without_end_token = sequence.output[:-1] if sequence.finish_reason == "stop" else sequence.output
     return {
         "key": sequence.key,
-        "text": chat.text(sequence.output[:-1] if sequence.finish_reason == "stop" else sequence.output),
+        "text": chat.text(without_end_token),
         "finish_reason": sequence.finish_reason,
         "prompt_tokens": len(sequence.prompt),
         "cached_tokens": sequence.reused,
@@ -78,22 +83,22 @@ def _serve(settings: dict[str, Any], inbox: "SimpleQueue[dict[str, Any]]", event
     try:
         weights = Weights(Path(settings["path"]), settings["threads"], events.alive)
         chat = Chat(weights)
-        found = probe(weights)
+        probed = probe(weights)
         batcher = Batcher(
             weights,
             chat.ends,
             width=settings["width"],
             memory=settings["memory"],
-            batched=not found.why_unbatched,
+            batched=not probed.why_unbatched,
             entering=lambda sequence: events.send("started", key=sequence.key),
         )
     except (LlamaError, InputError, OSError, jinja2.TemplateError) as error:
         events.send("refused", reason=str(error))
         return
     fingerprint = f"kernels = {build.chosen()}"
-    if found.why_unbatched:
+    if probed.why_unbatched:
         fingerprint += f" | one at a time | {features()}"
-    events.send("ready", served=found.served, fingerprint=fingerprint, why_unbatched=found.why_unbatched)
+    events.send("ready", served=probed.served, fingerprint=fingerprint, why_unbatched=probed.why_unbatched)
     limit, why = min(
         (weights.trained_length, "the model was trained for no more"),
         (settings["context"] or sys.maxsize, "raise `context` in the configuration"),
@@ -120,7 +125,7 @@ def _serve(settings: dict[str, Any], inbox: "SimpleQueue[dict[str, Any]]", event
         except NotFinite as error:
             events.send("stopped", reason=str(error))
             return
-        if not found.why_unbatched and (foreign := weights.device.foreign):
+        if not probed.why_unbatched and (foreign := weights.device.foreign):
             events.send("stopped", reason=f"it came to need {', '.join(foreign)}, which is not batch-invariant")
             return
         events.send("activity", counts=batcher.activity.take())

@@ -19,14 +19,14 @@ from jostle.tools.bench.provider import Provider
 log = logging.getLogger(__name__)
 
 Client = Callable[[str, Path], Usage]
-"""Asks a URL the questions in a folder."""
+"""A client sends the questions in a folder to a URL, and returns the time and memory that it used."""
 Arrivals = Sequence[tuple[float, int]]
 
 FEW, MANY, MANY_STREAMED = 256, 6400, 2304
 LATENCY_MS = 200
 RPM, TPM = 3000, 1_000_000
 _PACED = 3400
-"""Requests, which take a little over a minute under either limit."""
+"""This many requests take a little over a minute under either limit."""
 
 
 def _bare(url: str, folder: Path, stream: bool = False) -> Usage:
@@ -38,9 +38,10 @@ def _jostle(url: str, folder: Path, stream: bool = False) -> Usage:
     return timed(asking.command(folder, {"scripted": {"url": url, "stream": stream}}), folder)
 
 
-_WHOLE: dict[str, Client] = {"bare aiohttp loop": _bare, "jostle": _jostle, f"lm-eval {harness.VERSION}": harness.run}
+_BASELINE = "bare aiohttp loop"
+_WHOLE: dict[str, Client] = {_BASELINE: _bare, "jostle": _jostle, f"lm-eval {harness.VERSION}": harness.run}
 _STREAMED: dict[str, Client] = {
-    "bare aiohttp loop": partial(_bare, stream=True),
+    _BASELINE: partial(_bare, stream=True),
     "jostle": partial(_jostle, stream=True),
 }
 
@@ -49,7 +50,8 @@ def _ask(server: Provider, client: Client, count: int, latency_ms: int = 0) -> t
     with tempfile.TemporaryDirectory() as folder:
         asking.write_questions(Path(folder), count)
         usage = client(server.url("any", latency_ms), Path(folder))
-    if len(arrivals := server.arrivals("any")) != count:
+    arrivals = server.arrivals("any")
+    if len(arrivals) != count:
         raise JostleError(f"A contender sent {len(arrivals)} requests for {count} questions.")
     return usage, arrivals
 
@@ -60,12 +62,13 @@ def cpu(rounds: int) -> None:
     with provider.serving() as server:
         for title, clients, many in (("not streamed", _WHOLE, MANY), ("streamed", _STREAMED, MANY_STREAMED)):
             costs: defaultdict[str, list[float]] = defaultdict(list)
-            for _ in range(rounds):
+            for _round in range(rounds):
                 for name, client in clients.items():
-                    short, long = (_ask(server, client, count)[0].cpu for count in (FEW, many))
-                    costs[name].append(1000 * (long - short) / (many - FEW))
+                    short, _ = _ask(server, client, FEW)
+                    long, _ = _ask(server, client, many)
+                    costs[name].append(1000 * (long.cpu - short.cpu) / (many - FEW))
                     log.info(f"{name}, {title}: {costs[name][-1]:.2f} ms")
-            rows = {name: [spread(cost), ratios(cost, next(iter(costs.values())))] for name, cost in costs.items()}
+            rows = {name: [spread(cost), ratios(cost, costs[_BASELINE])] for name, cost in costs.items()}
             show(f"CPU for each request, {title}", ("ms", "times the bare loop"), rows)
 
 
@@ -77,15 +80,17 @@ def throughput(rounds: int) -> None:
             for name, client in _WHOLE.items():
                 arrivals = _ask(server, client, 2 * MANY, LATENCY_MS)[1]
                 seconds = arrivals[-1][0] - arrivals[0][0] + LATENCY_MS / 1000
-                shares[name].append(len(arrivals) / seconds / (CONNECTIONS * 1000 / LATENCY_MS))
+                ideal_rate = CONNECTIONS * 1000 / LATENCY_MS
+                shares[name].append(len(arrivals) / seconds / ideal_rate)
                 log.info(f"{name}: {shares[name][-1]:.1%}")
     rows = {name: [spread(share, ".1%")] for name, share in shares.items()}
     show(f"Throughput at {LATENCY_MS} ms and {CONNECTIONS} connections", ("of what that allows",), rows)
 
 
 def per_minute(arrivals: Arrivals) -> tuple[float, int]:
-    """The mean, and the most in any 60 seconds."""
-    moments, totals = [moment for moment, _ in arrivals], [0, *accumulate(amount for _, amount in arrivals)]
+    """Returns the mean amount a minute, and the most in any 60 seconds."""
+    moments = [moment for moment, _ in arrivals]
+    totals = [0, *accumulate(amount for _, amount in arrivals)]
     most = max(totals[bisect_left(moments, moment + 60)] - totals[i] for i, moment in enumerate(moments))
     return 60 * totals[-2] / (moments[-1] - moments[0]), most
 
@@ -101,7 +106,8 @@ def limits(rounds: int) -> None:
                 models = {name: {"url": server.url(name, LATENCY_MS), name: most} for name, most in limited.items()}
                 timed(asking.command(Path(folder), models), Path(folder))
             for name, limit in limited.items():
-                mean, most = per_minute([(at, used if name == "tpm" else 1) for at, used in server.arrivals(name)])
+                amounts = [(moment, tokens if name == "tpm" else 1) for moment, tokens in server.arrivals(name)]
+                mean, most = per_minute(amounts)
                 found[f"{name} = {limit:,}"].append((mean / limit, most / limit))
     rows = {
         name: [spread([mean for mean, _ in shares], ".1%"), f"{max(most for _, most in shares):.1%}"]

@@ -23,12 +23,12 @@ def bank() -> list[Item]:
 
 
 def write_questions(folder: Path, count: int) -> None:
-    """Pairs of the bank's questions, each made distinct. The provider's answer is wrong for a quarter of them."""
+    """Writes pairs of the bank's questions, each made distinct. The provider answers a quarter of them wrongly."""
     with (folder / QUESTIONS).open("wb") as file:
         for n in range(count):
             row = {
                 "problem": f"p{n // 2}",
-                "variant": ("original", "changed")[n % 2],
+                "variant": "changed" if n % 2 else "original",
                 "question": f"({n}) {bank()[n % len(bank())].question}",
                 "answer": "7" if n % 8 in (0, 3) else ANSWER,
             }
@@ -36,7 +36,10 @@ def write_questions(folder: Path, count: int) -> None:
 
 
 def command(folder: Path, models: Mapping[str, Mapping[str, object]], *flags: str) -> list[str]:
-    """The models are paid, so every attempt is in the ledger, on disk, before it is sent."""
+    """Writes the models' configuration into `folder`, and returns the command that runs them.
+
+    The models are paid, so every attempt is in the ledger, on disk, before it is sent.
+    """
     usual = {"model": "scripted", "price": {"input": 2, "output": 8}, "stream": False, "concurrency": CONNECTIONS}
     tables = {name: {**usual, **fields} for name, fields in models.items()}
     (folder / "jostle.toml").write_text(tomlkit.dumps({"models": tables}), "utf-8")

@@ -31,7 +31,7 @@ BANK_REPLY_TOKENS, QUERY_REPLY_TOKENS = (100, 500), (32, 160)
 @dataclass(frozen=True)
 class Answered:
     rows: list[dict[str, Any]]
-    """Of `results`, by problem and variant."""
+    """The rows of `results`, ordered by problem and variant."""
     seconds: float
     """From the first prompt to the last commit."""
 
@@ -52,13 +52,13 @@ class _FixedLengths(Work):
 
 
 def bank(prompts: int) -> Work:
-    """The first of the main study's prompts: each problem's original, and then its variants."""
+    """Returns the first of the main study's prompts: each problem's original, and then its variants."""
     work = perturb.build(PerturbOptions(limit=prompts // 4 + 1))
     return _FixedLengths(work.setting, [replace(work.parts[0], items=work.items[:prompts])], work.grader)
 
 
 def queries(prompts: int) -> Work:
-    """Ten prompts of one query each about each of the first graphs of the default sweep."""
+    """Returns single-query prompts, ten about each of the first graphs of the default sweep."""
     work = ecp.build(EcpOptions(limit=prompts // EcpOptions.k + 1, ablation="single"))
     single = [item for item in work.items if item.kind == "single"]
     parts = [replace(work.parts[0], items=single[:prompts])]
@@ -70,7 +70,7 @@ def model(spec: LocalSpec) -> Model:
 
 
 def answer(spec: LocalSpec, work: Work) -> Answered:
-    """As a run does it: scheduled from a new database, stored and graded."""
+    """Answers the work as a run does: it is scheduled from a new database, stored and graded."""
     with tempfile.TemporaryDirectory() as folder:
         database = studies.database(Path(folder, "bench.duckdb"))
         with database.lock("bench") as lock:
@@ -85,4 +85,6 @@ async def _answer(database: Database, lock: Lock, model: Model, work: Work) -> A
         [results] = await store.read(lambda db: select(db, ["FROM results ORDER BY problem, variant"]))
     if lane.left:
         raise JostleError(f"The engine did not finish: {lane.stopped or lane.latest_failure}")
-    return Answered(rows := results.dicts(), (end - min(row["started_at"] for row in rows)).total_seconds())
+    rows = results.dicts()
+    start = min(row["started_at"] for row in rows)
+    return Answered(rows, (end - start).total_seconds())

@@ -43,7 +43,10 @@ def run(paths: Many[Path]) -> None:
 
 
 def divergences(path: Path, problems: int, reply_tokens: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """jostle's and llama.cpp's, at each token of the model's own replies to some of the bank's English problems."""
+    """Returns jostle's and llama.cpp's KL divergences from float32.
+
+    There is one for each token of the model's own replies to some of the bank's English problems.
+    """
     with closing(Weights(path, stock.cores())) as loaded:
         probe(loaded)
         replies = _replies(path, loaded, problems, reply_tokens)
@@ -62,7 +65,7 @@ def float32_context(model: Gguf) -> Context:
 
 
 def kl_divergence(exact: Logits, other: Logits) -> NDArray[np.float64]:
-    """For each row, in nats."""
+    """Returns the divergence of each row, in nats."""
 
     def log_softmax(logits: Logits) -> NDArray[np.float64]:
         shifted = logits.astype(np.float64) - logits.max()
@@ -73,7 +76,8 @@ def kl_divergence(exact: Logits, other: Logits) -> NDArray[np.float64]:
 
 
 def _replies(path: Path, loaded: Weights, problems: int, reply_tokens: int) -> list[Sequence]:
-    work, chat = perturb.build(PerturbOptions(limit=problems, language="en")), Chat(loaded)
+    work = perturb.build(PerturbOptions(limit=problems, language="en"))
+    chat = Chat(loaded)
     requests = zip(work.requests(engine.model(LocalSpec(gguf=path))), work.items, strict=True)
     originals = [request for request, item in requests if item.kind == "original"]
     sequences = [Sequence(request.key, chat.tokens(request.messages), reply_tokens) for request in originals]
@@ -85,12 +89,15 @@ def _replies(path: Path, loaded: Weights, problems: int, reply_tokens: int) -> l
 
 
 def _logits(context: Context, replies: Many[Sequence]) -> Logits:
-    """Those from which each token of each reply was chosen. It closes the context."""
+    """Returns the logits that predict each token of each reply. It closes the context."""
     found = []
     with closing(context):
         for reply in replies:
             context.clear()
-            rows = [Row(token, at, 0, at + 1 >= len(reply.prompt)) for at, token in enumerate(reply.tokens[:-1])]
+            rows = [
+                Row(token, position, slot=0, wants_logits=position + 1 >= len(reply.prompt))
+                for position, token in enumerate(reply.tokens[:-1])
+            ]
             found += [context.feed(rows[first : first + MAX_ROWS]).copy() for first in range(0, len(rows), MAX_ROWS)]
     return np.concatenate(found)
 

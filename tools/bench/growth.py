@@ -15,19 +15,22 @@ from jostle.tools.bench.provider import Provider
 log = logging.getLogger(__name__)
 
 SAMPLES = 10
-"""Of each question, so a million jobs are a file of 100,000 rows."""
-_STARTS = 5
-"""To a round."""
+"""Each question is asked this many times, so a million jobs are a file of 100,000 rows."""
+_STARTS_PER_ROUND = 5
 
 
 def _run(server: Provider, jobs: int) -> tuple[Usage, float, float]:
-    """A whole run; and then the seconds that `status` takes, and that the run takes again when nothing is left."""
+    """Returns a whole run's usage, the seconds that `status` takes, and those of a second run with nothing left."""
     with tempfile.TemporaryDirectory() as name:
-        asking.write_questions(folder := Path(name), jobs // SAMPLES)
+        folder = Path(name)
+        asking.write_questions(folder, jobs // SAMPLES)
         flags = ("--samples", str(SAMPLES), "--temperature", "0.7")
         command = asking.command(folder, {"scripted": {"url": server.url("any")}}, *flags)
-        run, status, again = (timed(each, folder) for each in (command, [*JOSTLE, "status"], command))
-    if (sent := len(server.arrivals("any"))) != jobs:
+        run = timed(command, folder)
+        status = timed([*JOSTLE, "status"], folder)
+        again = timed(command, folder)
+    sent = len(server.arrivals("any"))
+    if sent != jobs:
         raise JostleError(f"{sent} requests were sent for {jobs} jobs.")
     log.info(f"{jobs:,} jobs: {1000 * run.cpu / jobs:.2f} ms of CPU each, {run.memory / MEGABYTE:.0f} MB")
     return run, status.seconds, again.seconds
@@ -35,7 +38,7 @@ def _run(server: Provider, jobs: int) -> tuple[Usage, float, float]:
 
 def jobs(most: int, rounds: int) -> None:
     sizes = [size for size in (most // 100, most // 10, most) if size >= 2 * SAMPLES]
-    sizes = [size // (2 * SAMPLES) * 2 * SAMPLES for size in sizes]
+    sizes = [size // (2 * SAMPLES) * 2 * SAMPLES for size in sizes]  # whole pairs of questions
     found: defaultdict[int, list[tuple[Usage, float, float]]] = defaultdict(list)
     with provider.serving() as server:
         for _ in range(rounds):
@@ -63,7 +66,7 @@ def start(rounds: int) -> None:
         "jostle --help": [*JOSTLE, "--help"],
     }
     seconds: defaultdict[str, list[float]] = defaultdict(list)
-    for _ in range(rounds * _STARTS):
+    for _ in range(rounds * _STARTS_PER_ROUND):
         for name, command in commands.items():
             seconds[name].append(timed(command, Path.cwd()).seconds)
     base = next(iter(seconds.values()))

@@ -19,7 +19,8 @@ VERSION = "0.4.13"
 
 def install() -> Path:
     folder = cache() / f"lm-eval-{VERSION}"
-    if not (program := folder / "bin/lm_eval").exists():
+    program = folder / "bin/lm_eval"
+    if not program.exists():
         log.info(f"Installing lm-eval {VERSION} in an environment of its own, once.")
         source.call("Making an environment", sys.executable, "-m", "venv", folder)
         source.call("Installing lm-eval", folder / "bin/pip", "install", f"lm-eval[api]=={VERSION}")
@@ -27,7 +28,7 @@ def install() -> Path:
 
 
 def run(url: str, folder: Path) -> Usage:
-    """It keeps its replies in memory, with no cache and no log of them, which is its cheapest setting."""
+    """lm-eval keeps its replies in memory, with no cache and no log of them, which is its cheapest setting."""
     pick = [{"function": "regex", "regex_pattern": "答案：([0-9.]+)"}, {"function": "take_first"}]
     task = {
         "task": "questions",

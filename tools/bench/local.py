@@ -32,7 +32,8 @@ _LOOPING_CAP = 512
 
 
 def bank(gguf: Path | None, count: int, slots: Sequence[int], rounds: int) -> None:
-    path, build = gguf or shape(), partial(engine.bank, count)
+    path = gguf or shape()
+    build = partial(engine.bank, count)
     prompts = apart(partial(_prompts, path, build))
     others = {
         "Llama.create_completion": partial(peers.one_at_a_time, path, prompts[:BASELINE_PROMPTS]),
@@ -47,8 +48,10 @@ def bank(gguf: Path | None, count: int, slots: Sequence[int], rounds: int) -> No
 
 
 def queries(gguf: Path | None, count: int, slots: Sequence[int], rounds: int) -> None:
-    path, build = gguf or shape(), partial(engine.queries, count)
-    _race("Equivalence classes", path, build, apart(partial(_prompts, path, build)), {}, slots, rounds)
+    path = gguf or shape()
+    build = partial(engine.queries, count)
+    prompts = apart(partial(_prompts, path, build))
+    _race("Equivalence classes", path, build, prompts, {}, slots, rounds)
 
 
 def shape() -> Path:
@@ -75,7 +78,7 @@ def _prompts(path: Path, build: Callable[[], Work]) -> list[Prompt]:
 
 
 def _ours(path: Path, build: Callable[[], Work]) -> Rate:
-    """Its memory is the run's and its workers' together."""
+    """Measures jostle. The memory is that of the run and its workers together."""
     with resident(os.getpid()) as memory:
         answered = engine.answer(LocalSpec(gguf=path), build())
     return Rate(answered.tokens / answered.seconds, max(memory))
@@ -96,30 +99,36 @@ def _race(
     except InputError as error:
         log.info(f"llama-server is left out. {error}")
         slots = ()
-    held = source.same_instructions()
+    variables = source.same_instructions()
     counts = sorted({min(count, len(prompts)) for count in slots})
     servers = {f"llama-server, {count} slots": partial(peers.server, path, prompts, count) for count in counts}
     found: defaultdict[str, list[Rate]] = defaultdict(list)
     for number in range(1, rounds + 1):
         for name, contender in {"jostle": partial(_ours, path, build), **servers, **others}.items():
-            found[name].append(rate := apart(contender, held))
+            rate = apart(contender, variables)
+            found[name].append(rate)
             memory = f", {rate.memory / MEGABYTE:.0f} MB" if rate.memory else ""
             log.info(f"Round {number} of {rounds}, {name}: {rate.tokens_per_second:.1f} tokens/s{memory}")
-        servers = {name: servers[name] for name in sorted(servers, key=lambda n: found[n][0].tokens_per_second)[-1:]}
+        if servers:
+            fastest = sorted(servers, key=lambda name: found[name][0].tokens_per_second)[-1]
+            servers = {fastest: servers[fastest]}
 
     def cells(rates: Sequence[Rate]) -> list[str]:
-        ours, theirs = ([rate.tokens_per_second for rate in each[: len(rates)]] for each in (found["jostle"], rates))
+        ours = [rate.tokens_per_second for rate in found["jostle"][: len(rates)]]
+        theirs = [rate.tokens_per_second for rate in rates]
         peaks = [rate.memory / MEGABYTE for rate in rates if rate.memory]
         return [spread(theirs, ".1f"), ratios(ours, theirs), f"{statistics.median(peaks):.0f}" if peaks else "-"]
 
-    tokens = f"{sum(len(p.tokens) for p in prompts):,} tokens in and {sum(p.reply for p in prompts):,} out"
+    tokens_in = sum(len(prompt.tokens) for prompt in prompts)
+    tokens_out = sum(prompt.reply for prompt in prompts)
+    tokens = f"{tokens_in:,} tokens in and {tokens_out:,} out"
     rows = {name: cells(rates) for name, rates in found.items()}
     header = ("output tokens/s", "jostle's ratio", "peak MB")
     show(f"{title}: {path.name}, {kernels.chosen()}, {len(prompts)} prompts, {tokens}", header, rows)
 
 
 def loops(gguf: Path | None, rounds: int) -> None:
-    """Noise loops at once, so this needs real weights."""
+    """Measures what --stop-loops saves. A model with random weights loops at once, so this needs real ones."""
     spec = LocalSpec(gguf=gguf or built_in("smol"))
     work = perturb.build(_LOOPING)
     specs = [spec.model_copy(update={"max_tokens": _LOOPING_CAP, "stop_loops": stop}) for stop in (False, True)]

@@ -32,7 +32,7 @@ T = TypeVar("T")
 class Usage:
     seconds: float
     cpu: float
-    """Seconds, of all its threads and children."""
+    """CPU seconds of all the program's threads and children."""
     memory: int
     """Peak resident bytes."""
 
@@ -52,21 +52,23 @@ def _timed(command: Sequence[str | Path], folder: Path, variables: dict[str, str
         start = time.perf_counter()
         process = subprocess.Popen(command, cwd=folder, env=environment, stdout=log, stderr=log)
         try:
-            _, ending, used = os.wait4(process.pid, 0)
-            process.returncode = os.waitstatus_to_exitcode(ending)
+            _, status, used = os.wait4(process.pid, 0)
+            process.returncode = os.waitstatus_to_exitcode(status)
         finally:
             process.kill()
         seconds = time.perf_counter() - start
         if process.returncode:
             log.seek(0)
             raise JostleError(f"A contender failed:\n{log.read().decode(errors='replace')[-2000:]}")
-    return Usage(seconds, used.ru_utime + used.ru_stime, used.ru_maxrss * (1 if sys.platform == "darwin" else 1024))
+    maxrss_unit = 1 if sys.platform == "darwin" else 1024  # macOS counts bytes, and Linux kibibytes
+    return Usage(seconds, used.ru_utime + used.ru_stime, used.ru_maxrss * maxrss_unit)
 
 
 @contextlib.contextmanager
 def resident(pid: int) -> Iterator[list[int]]:
     """Gathers the resident bytes of a process and its descendants together, twice a second."""
-    samples, over = [0], threading.Event()
+    samples = [0]
+    over = threading.Event()
 
     def sample() -> None:
         while not over.wait(0.5):
@@ -82,7 +84,7 @@ def resident(pid: int) -> Iterator[list[int]]:
 
 
 def apart(work: Callable[[], T], variables: Mapping[str, str] | None = None) -> T:
-    """In a fresh process, so that nothing which another contender loaded is in its memory."""
+    """Runs `work` in a fresh process, so that nothing which another contender loaded is in its memory."""
     with (
         mock.patch.dict(os.environ, variables or {}),
         ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool,
@@ -91,7 +93,7 @@ def apart(work: Callable[[], T], variables: Mapping[str, str] | None = None) -> 
 
 
 def spread(values: Sequence[float], style: str = ".2f") -> str:
-    """The median, and the range over the rounds."""
+    """Formats the median, and the range over the rounds."""
     return f"{statistics.median(values):{style}} ({min(values):{style}} to {max(values):{style}})"
 
 
@@ -101,4 +103,5 @@ def ratios(top: Sequence[float], bottom: Sequence[float]) -> str:
 
 
 def show(title: str, header: Sequence[str], rows: Mapping[str, Sequence[str]]) -> None:
-    print(f"\n{title}\n{grid(('', *header), ([name, *cells] for name, cells in rows.items()))}", flush=True)
+    table = grid(("", *header), ([name, *cells] for name, cells in rows.items()))
+    print(f"\n{title}\n{table}", flush=True)

@@ -26,7 +26,7 @@ from jostle.tools.bench.measure import resident
 class Prompt:
     tokens: list[int]
     reply: int
-    """Its length."""
+    """The reply's length in tokens."""
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Rate:
 
 
 def _context(prompts: Sequence[Prompt]) -> int:
-    """Just enough, in llama.cpp's steps of 256."""
+    """Returns a context length that just holds the longest prompt and reply, in llama.cpp's steps of 256."""
     return max(len(prompt.tokens) + prompt.reply for prompt in prompts) // 256 * 256 + 256
 
 
@@ -46,7 +46,8 @@ def one_at_a_time(path: Path, prompts: Sequence[Prompt]) -> Rate:
     options = {"n_ctx": _context(prompts), "n_threads": stock.cores(), "n_threads_batch": stock.cores()}
     with closing(llama_cpp.Llama(str(path), verbose=False, **options)) as llama:  # type: ignore[arg-type]
         llama.create_completion(prompts[0].tokens[:8], max_tokens=4)  # brings the weights into memory
-        tokens, start = 0, time.perf_counter()
+        tokens = 0
+        start = time.perf_counter()
         for prompt in prompts:
             reply = llama.create_completion(prompt.tokens, max_tokens=prompt.reply, temperature=0)
             assert isinstance(reply, dict)
@@ -61,16 +62,15 @@ def bare_loop(path: Path, prompts: Sequence[Prompt]) -> Rate:
         context.feed([Row(0, 0, slot, True) for slot in range(min(8, width))])  # brings the weights into memory
         start = time.perf_counter()
         for first in range(0, len(prompts), width):
-            _wave(context, sorted(prompts[first : first + width], key=lambda prompt: -prompt.reply))
+            _decode_batch(context, sorted(prompts[first : first + width], key=lambda prompt: -prompt.reply))
         return Rate(sum(prompt.reply for prompt in prompts) / (time.perf_counter() - start))
 
 
-def _wave(context: Context, prompts: Sequence[Prompt]) -> None:
-    """The longest reply is in the lowest slot, so that the batch thins with no gaps."""
+def _decode_batch(context: Context, prompts: Sequence[Prompt]) -> None:
+    """The prompts come with the longest reply first, so that the busy slots stay contiguous as replies end."""
     for slot, prompt in enumerate(prompts):
-        known, donor = max(
-            ((common(prompts[n].tokens[:-1], prompt.tokens[:-1]), n) for n in range(slot)), default=(0, 0)
-        )
+        prefixes = ((common(prompts[earlier].tokens[:-1], prompt.tokens[:-1]), earlier) for earlier in range(slot))
+        known, donor = max(prefixes, default=(0, 0))
         if known:
             context.share(donor, slot)
         context.keep(slot, known)
@@ -79,7 +79,11 @@ def _wave(context: Context, prompts: Sequence[Prompt]) -> None:
             context.feed(rows[first : first + MAX_ROWS])
     latest = [prompt.tokens[-1] for prompt in prompts]
     for step in range(prompts[0].reply):
-        rows = [Row(latest[n], len(p.tokens) - 1 + step, n, True) for n, p in enumerate(prompts) if step < p.reply]
+        rows = [
+            Row(latest[slot], len(prompt.tokens) - 1 + step, slot, True)
+            for slot, prompt in enumerate(prompts)
+            if step < prompt.reply
+        ]
         latest = context.feed(rows).argmax(axis=1).tolist()
 
 
@@ -126,7 +130,8 @@ async def _ask(process: "subprocess.Popen[bytes]", port: int, prompts: Sequence[
                 tokens += (await response.json())["tokens_predicted"]
         return tokens
 
-    connector, timeout = aiohttp.TCPConnector(limit=0, force_close=True), aiohttp.ClientTimeout()
+    connector = aiohttp.TCPConnector(limit=0, force_close=True)
+    timeout = aiohttp.ClientTimeout()
     base = f"http://127.0.0.1:{port}"
     async with aiohttp.ClientSession(base, connector=connector, timeout=timeout, raise_for_status=True) as http:
         while True:
@@ -136,5 +141,7 @@ async def _ask(process: "subprocess.Popen[bytes]", port: int, prompts: Sequence[
                 (await http.get("/health")).release()
                 break
             await asyncio.sleep(0.2)
-        waiting, start = iter(prompts), time.perf_counter()
-        return sum(await asyncio.gather(*(work(waiting) for _ in range(slots)))) / (time.perf_counter() - start)
+        waiting = iter(prompts)
+        start = time.perf_counter()
+        counts = await asyncio.gather(*(work(waiting) for _ in range(slots)))
+        return sum(counts) / (time.perf_counter() - start)

@@ -52,7 +52,7 @@ class Provider:
         return f"http://127.0.0.1:{self.port}/{name}/{latency_ms}"
 
     def arrivals(self, name: str) -> list[tuple[float, int]]:
-        """When each request since the last call came, in seconds, and the tokens that it used."""
+        """Returns when each request since the last call came, in seconds, and the tokens that it used."""
         with build_opener(ProxyHandler({})).open(f"http://127.0.0.1:{self.port}/{name}") as response:
             return [(moment, tokens) for moment, tokens in orjson.loads(response.read())]
 

@@ -12,7 +12,11 @@ import numpy as np
 from jostle.engine.local.convert import write_quantised
 from jostle.tools.bench import source
 
-_LAYERS, _WIDTH, _INNER, _HEADS, _KV_HEADS = 28, 1536, 8960, 12, 2
+_LAYERS = 28
+_WIDTH = 1536
+_INNER = 8960
+_HEADS = 12
+_KV_HEADS = 2
 _KV_WIDTH = _WIDTH // _HEADS * _KV_HEADS
 # Like the real template, it adds Qwen's system message, so that prompts have their real length.
 _TEMPLATE = (
@@ -65,7 +69,8 @@ def write(target: Path) -> None:
     pool = ((np.random.default_rng(0).random(len(tokens) * _WIDTH, np.float32) - 0.5) / 14).astype(np.float16)
     for offset, (name, shape) in enumerate(shapes.items()):
         if len(shape) == 1:
-            writer.add_tensor(name, np.full(shape, name.endswith("weight"), np.float32))
+            fill = 1.0 if name.endswith("weight") else 0.0  # a norm's weights, or a bias
+            writer.add_tensor(name, np.full(shape, fill, np.float32))
         else:
             writer.add_tensor(name, pool[offset * 1009 :][: shape[0] * shape[1]].reshape(shape))
     write_quantised(writer, target)

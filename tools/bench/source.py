@@ -40,7 +40,7 @@ def call(what: str, *command: str | Path) -> None:
 
 
 def tree() -> Path:
-    """llama.cpp, at the version that jostle runs."""
+    """Returns llama.cpp's source folder, at the version that jostle runs. The first call downloads it."""
     folder = cache() / f"llama_cpp_python-{llama_cpp.__version__}"
     if not folder.exists():
         with tempfile.TemporaryDirectory(dir=cache()) as draft:
@@ -61,14 +61,15 @@ def _build(folder: Path, target: str, options: str) -> None:
 
 
 def server() -> Path:
-    if not (program := tree() / "build/bin/llama-server").exists():
+    program = tree() / "build/bin/llama-server"
+    if not program.exists():
         log.info("Building llama-server for this processor, once. It takes about 20 minutes on 2 cores.")
         _build(tree() / "build", "llama-server", "GGML_NATIVE=ON")
     return program
 
 
 def openvino() -> Path:
-    """The Python of an environment that has OpenVINO GenAI. Its telemetry is a dependency, which is left out."""
+    """Returns the Python of an environment that has OpenVINO GenAI, installed without its telemetry dependency."""
     folder = cache() / f"openvino-{OPENVINO}"
     if not (folder / "installed").exists():
         log.info(f"Installing OpenVINO GenAI {OPENVINO} in an environment of its own, once.")
@@ -80,7 +81,7 @@ def openvino() -> Path:
 
 
 def same_instructions() -> dict[str, str]:
-    """If JOSTLE_KERNELS forces a slower path: the variables that hold the other contenders to its instructions."""
+    """Returns the variables that hold the other contenders to a slower path, if JOSTLE_KERNELS forces one."""
     path = build.chosen()
     if path == build.available()[0]:
         return {}

@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 
 WIDTH, DEPTH = 64, 288
 _SECONDS = 2.0
-"""For which each figure of a round is measured."""
+"""How long each figure is measured for in one round."""
 
 
 def run(path: Path, rounds: int) -> None:
@@ -46,7 +46,7 @@ def run(path: Path, rounds: int) -> None:
 
 
 def _multiply_adds(path: Path) -> int:
-    """For one row, in the matrix products."""
+    """Returns the multiply-adds that the matrix products do for one row."""
     tensors = [tensor for shard in shards.paths(path) for tensor in gguf.GGUFReader(shard).tensors]
     sizes = {tensor.name: int(tensor.n_elements) for tensor in tensors if len(tensor.shape) > 1}
     if "output.weight" in sizes:

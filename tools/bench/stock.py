@@ -15,7 +15,7 @@ def cores() -> int:
 
 
 def load(path: Path) -> Gguf:
-    """With the faster of its two kinds of kernel: on a wide batch with VNNI, the tiled one beats the repacked one."""
+    """Loads the model onto llama.cpp's faster kernel. On a wide batch with VNNI, the tiled one beats the repacked."""
     described = Gguf(path, vocab_only=True)
     file_type = int(described.metadata("general.file_type") or -1)
     described.close()

@@ -15,7 +15,8 @@ from jostle.tools.terminal import duration
 
 log = logging.getLogger(__name__)
 
-FIRST_LINE_SECONDS, LINE_SECONDS = 10, 30
+FIRST_LINE_SECONDS = 10
+LINE_SECONDS = 30
 
 
 def _state(lane: Lane) -> str:
@@ -64,7 +65,9 @@ def rows_left(activity: Activity, jobs: int, cap: int) -> float:
     started = max(1, activity.started)
     mean_reply = (activity.finished_tokens + lengths_under_way) / started
     mean_prompt = (activity.rows - activity.tokens) / started
-    return max(0, lengths_under_way - written) + max(0, jobs - under_way) * (mean_prompt + mean_reply)
+    left_to_write = max(0, lengths_under_way - written)
+    not_started = max(0, jobs - under_way)
+    return left_to_write + not_started * (mean_prompt + mean_reply)
 
 
 async def show(lanes: Sequence[Lane]) -> None:
@@ -83,7 +86,8 @@ async def show(lanes: Sequence[Lane]) -> None:
 
 
 async def _bars(lanes: Sequence[Lane]) -> None:
-    name, state = (TextColumn(text, markup=False) for text in ("{task.description}", "{task.fields[state]}"))
+    name = TextColumn("{task.description}", markup=False)
+    state = TextColumn("{task.fields[state]}", markup=False)
     with Progress(name, BarColumn(20), state, console=Console(stderr=True), auto_refresh=False, transient=True) as bars:
         tasks = [bars.add_task(printable(lane.label), total=lane.total, state="") for lane in lanes]
         while True:

@@ -1,4 +1,4 @@
-"""Compiling the kernels, once for each path, into the cache."""
+"""Compiling the kernels into the cache, once for each path. A path is an instruction set, such as avx2 or neon."""
 
 import logging
 import os
@@ -29,7 +29,7 @@ _X86_FEATURES = {
     "avx512": _AVX512,
     "avx2": _AVX2,
 }
-"""The fastest first."""
+"""The CPU features that each x86 path needs, with the fastest path first."""
 
 
 def path_flags(path: str) -> list[str]:
@@ -41,10 +41,13 @@ def path_flags(path: str) -> list[str]:
 
 @cache
 def available() -> list[str]:
-    """The paths that both this processor and the compiler have, the fastest first."""
+    """Returns the paths that both this processor and the compiler support, the fastest first."""
     native = "-march=native" if platform.machine() == "x86_64" else "-mcpu=native"
     macros = set(_run_compiler([native, "-dM", "-E", "-x", "c++", os.devnull]).split())
-    paths = [path for path, needs in _X86_FEATURES.items() if all(f"__{n.upper()}__" in macros for n in needs)]
+    paths = []
+    for path, features in _X86_FEATURES.items():
+        if all(f"__{feature.upper()}__" in macros for feature in features):
+            paths.append(path)
     if "__ARM_FEATURE_DOTPROD" in macros:
         paths.append("neon")
     return [*paths, "plain"]
@@ -58,7 +61,7 @@ def chosen() -> str:
 
 
 def library(path: str, more_flags: Sequence[str] = ()) -> Path:
-    """The shared library of one path. It is compiled unless the cache has one from the same sources and flags."""
+    """Returns the path's shared library. It is compiled unless the cache has one from the same sources and flags."""
     package = distribution("llama-cpp-python")
     headers, libraries = package.locate_file("include"), package.locate_file("llama_cpp/lib")
     arguments = [*FLAGS, *path_flags(path), *more_flags, "-shared", "-fPIC", "-fvisibility=hidden"]

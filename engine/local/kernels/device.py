@@ -29,7 +29,7 @@ class Device:
 
     @property
     def error(self) -> str:
-        """Why the latest call that failed did, if the kernels know."""
+        """The reason for the latest failed call, if the kernels know it."""
         return os.fsdecode(self._library.jostle_error(self.handle))
 
     @property
@@ -38,5 +38,5 @@ class Device:
         return os.fsdecode(self._library.jostle_foreign(self.handle)).split()
 
     def peak_rate(self) -> float:
-        """Measures the 8-bit multiply-adds a second that the threads can do with nothing to wait for."""
+        """Measures how many 8-bit multiply-adds a second the threads can do when they never wait for memory."""
         return float(self._library.jostle_peak_rate(self.handle))
