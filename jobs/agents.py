@@ -9,12 +9,12 @@ from typing import Any, TypeVar
 ROUNDS = 3
 
 Agent = Callable[[str, int], Awaitable[str]]
-"""A prompt and a round, to a reply. The round is the sample index, so that a second try is a new call."""
+"""Takes a prompt and a round, and returns a reply. The round is the sample index, so a second try is a new call."""
 T = TypeVar("T")
 
 
 class SentBack(Exception):
-    """The reason goes into the next round's prompt."""
+    """An agent's reply was rejected. The message goes into the next round's prompt."""
 
 
 def prompt(file: Path, **fields: object) -> str:
@@ -24,20 +24,22 @@ def prompt(file: Path, **fields: object) -> str:
 
 
 def fields(reply: str, *names: str) -> dict[str, Any]:
-    """The last JSON object in the reply that has these keys."""
+    """Returns the last JSON object in the reply that has these keys. Its numbers stay text, and so exact."""
     decoder = json.JSONDecoder(parse_float=str, parse_int=str, strict=False)
-    for brace in reversed(list(re.finditer(r'\{\s*"', reply))[-50:]):
+    openings = list(re.finditer(r'\{\s*"', reply))
+    for opening in reversed(openings[-50:]):
         try:
-            found = decoder.raw_decode(reply, brace.start())[0]
+            found, _ = decoder.raw_decode(reply, opening.start())
         except (ValueError, RecursionError):
             continue
-        if all(isinstance(found.get(name), str | bool) for name in names) and "\\ud" not in repr(found):
+        has_fields = all(isinstance(found.get(name), str | bool) for name in names)
+        if has_fields and "\\ud" not in repr(found):  # a lone surrogate could not be stored
             return dict(found)
     raise SentBack(f"JSON: {', '.join(names)}?")
 
 
 def tagged(reply: str, name: str) -> str:
-    """The text of the last <name> element. Unlike JSON, this leaves LaTeX's backslashes alone."""
+    """Returns the text of the last <name> element. Unlike JSON, this leaves LaTeX's backslashes alone."""
     head, closed, _ = reply.rpartition(f"</{name}>")
     _, opened, text = head.rpartition(f"<{name}>")
     if not (closed and opened and text.strip()):
@@ -46,7 +48,10 @@ def tagged(reply: str, name: str) -> str:
 
 
 async def in_rounds(attempt: Callable[[int, str], Awaitable[T]]) -> T | None:
-    """`attempt` gets the round and the last reason for being sent back. None when the rounds run out."""
+    """Calls `attempt` until it does not raise `SentBack`, and returns None if the rounds run out.
+
+    `attempt` gets the round and the reason that the previous one was sent back.
+    """
     reason = ""
     for round_ in range(ROUNDS):
         try:

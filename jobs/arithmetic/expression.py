@@ -14,6 +14,10 @@ MAX_LENGTH = 300
 MAX_POWER = 4
 MAX_BITS = 4096
 
+_SINGLE_EQUALS = re.compile(r"(?<![<>!=])=(?!=)")
+# A character that arithmetic does not need, or a Python literal that is not a plain decimal: 1e9, 0x10, 1_000.
+_FORBIDDEN = re.compile(r"[^\w .,+\-*/()<>=!]|(?<![\w.])[\d.]+[^\W\d]")
+
 Values: TypeAlias = Mapping[str, Fraction]
 
 
@@ -106,9 +110,9 @@ def parse(text: str) -> Expression:
     """Raises ValueError for anything but numbers, names, arithmetic and `FUNCTIONS`."""
     if len(text) > MAX_LENGTH:
         raise ValueError(f"an expression is longer than {MAX_LENGTH} characters")
-    source = re.sub(r"(?<![<>!=])=(?!=)", "==", " ".join(text.split()))
+    source = _SINGLE_EQUALS.sub("==", " ".join(text.split()))
     try:
-        if re.search(r"[^\w .,+\-*/()<>=!]|(?<![\w.])[\d.]+[^\W\d]", source):
+        if _FORBIDDEN.search(source):
             raise SyntaxError
         body = ast.parse(source, mode="eval").body
     except SyntaxError as error:
@@ -126,6 +130,7 @@ def _convert(node: ast.expr, source: str) -> Node:
         case ast.Name(name):
             return name
         case ast.Constant(value) if type(value) in (int, float):
+            # The source text is exact, where a float is not. `ast` gives its offsets in bytes.
             return Fraction(source.encode()[node.col_offset : node.end_col_offset].decode())
         case ast.UnaryOp(ast.USub(), operand):
             return Operation("-", (Fraction(0), _convert(operand, source)))
@@ -151,7 +156,7 @@ def names(node: Node) -> Iterator[str]:
 
 
 def evaluate(node: Node, values: Values, trace: list[Fraction] | None = None) -> Fraction:
-    """The exact value, or ArithmeticError. `trace` receives the result of every operation."""
+    """Returns the exact value, or raises ArithmeticError. `trace` receives the result of every operation."""
     if isinstance(node, str):
         return values[node]
     if not isinstance(node, Operation):

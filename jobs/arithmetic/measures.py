@@ -53,8 +53,8 @@ UNITS = {
     **CHINESE,
     **{symbol: symbol for symbol in ("mm", "cm", "dm", "m", "km", "g", "kg", "mL", "L", "s")},
     **{name + plural: name for name in (*_ENGLISH, *_ENGLISH_ONLY) for plural in ("", "s")},
-    **{word + name: f"{unit}**{n}" for word, _, _, n in _POWERS for name, unit in LENGTHS.items()},
-    **{unit + mark: f"{unit}**{n}" for _, mark, _, n in _POWERS for unit in LENGTHS.values()},
+    **{prefix + name: f"{unit}**{power}" for prefix, _, _, power in _POWERS for name, unit in LENGTHS.items()},
+    **{unit + suffix: f"{unit}**{power}" for _, suffix, _, power in _POWERS for unit in LENGTHS.values()},
     **{"公斤": "kg", "斤": "jin", "ml": "mL", "秒钟": "s", "min": "minute", "h": "hour", "时": "hour", "星期": "week"},
     **{
         "个月": "month",
@@ -67,7 +67,7 @@ UNITS = {
     },
     **{"inch": "inch", "inches": "inch", "foot": "foot", "feet": "foot", "英寸": "inch", "英尺": "foot", "磅": "pound"},
 }
-"""Each written name, with pint's."""
+"""Maps each written name of a unit to pint's name for it."""
 
 
 @cache
@@ -83,18 +83,20 @@ def registry() -> Any:
 
 @cache
 def factor(source: str, target: str) -> Fraction | None:
-    """How many of `target` make one `source`, both by written name. None if they are not of one kind."""
+    """Returns how many of `target` make one `source`, or None if they do not convert. Both are written names."""
     if source == target:
         return Fraction(1)
-    # 分 is a minute or a hundredth of a yuan, as the other unit has it.
-    for fen in ("minute", "fen"):
-        a, b = (fen if name == "分" else UNITS.get(name) for name in (source, target))
-        if a is None or b is None:
+    # 分 is a minute or a hundredth of a yuan, whichever suits the other unit.
+    for meaning_of_fen in ("minute", "fen"):
+        from_unit, to_unit = (meaning_of_fen if name == "分" else UNITS.get(name) for name in (source, target))
+        if from_unit is None or to_unit is None:
             return None
-        if a == b:
+        if from_unit == to_unit:
             return Fraction(1)
-        if len({a, b} & {"month", "year"}) == 1:  # how many days or weeks they have is the problem's to say
+        # Months and years convert only to each other: how many days or weeks they have is the problem's to say.
+        if len({from_unit, to_unit} & {"month", "year"}) == 1:
             return None
-        if (one := registry().Quantity(Fraction(1), a)).is_compatible_with(b):
-            return Fraction(one.m_as(b))
+        one = registry().Quantity(Fraction(1), from_unit)
+        if one.is_compatible_with(to_unit):
+            return Fraction(one.m_as(to_unit))
     return None

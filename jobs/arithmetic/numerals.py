@@ -16,15 +16,18 @@ class Numeral(NamedTuple):
         if written is None:
             return str(self.value)
         mantissa, exponent = written
-        text = str(mantissa) + "0" * exponent
-        if exponent < 0:
-            text = text.zfill(1 - exponent)
-            text = f"{text[:exponent]}.{text[exponent:]}"
-        return f"{'-' if self.value < 0 else ''}{text}{'%' if self.form == 'percent' else ''}"
+        if exponent >= 0:
+            text = str(mantissa) + "0" * exponent
+        else:
+            padded = str(mantissa).zfill(1 - exponent)
+            text = f"{padded[:exponent]}.{padded[exponent:]}"
+        sign = "-" if self.value < 0 else ""
+        suffix = "%" if self.form == "percent" else ""
+        return f"{sign}{text}{suffix}"
 
     @property
     def digits(self) -> tuple[int, int] | None:
-        """(m, e) where the written number is m × 10^e and m ends in no zero. None for a fraction."""
+        """The pair (m, e), where the written number is m × 10^e and m ends in no zero. A fraction has None."""
         if self.form == "fraction":
             return None
         value = self.value * 100 if self.form == "percent" else self.value
@@ -38,20 +41,21 @@ class Numeral(NamedTuple):
 
     @property
     def shape(self) -> tuple[int, ...]:
-        """Equal for numerals of the same digit count, decimal places and roundness.
+        """A key that is equal for numerals of the same digit count, decimal places and roundness.
 
         Roundness is the trailing zeros, and whether the digit before them is a final 5 (as in 35 or 250).
-        A fraction's is whether it is a unit fraction.
+        For a fraction, it is whether the numerator is 1.
         """
         written = self.digits
         if written is None:
             top, bottom = self.value.as_integer_ratio()
             return len(str(top)), len(str(bottom)), top == 1, top < bottom, bottom == 1
         mantissa, exponent = written
-        return len(str(mantissa)), exponent, mantissa > 5 and mantissa % 10 == 5, self.value < 0
+        ends_in_five = mantissa > 5 and mantissa % 10 == 5
+        return len(str(mantissa)), exponent, ends_in_five, self.value < 0
 
     def longer_than(self, other: "Numeral") -> bool:
-        """Has more digits, and not only through zeros."""
+        """Tells whether this has more digits than the other, even without leading and trailing zeros."""
         mine, theirs = (re.sub(r"\D", "", str(numeral)) for numeral in (self, other))
         return len(mine) > len(theirs) and len(mine.strip("0")) > len(theirs.strip("0"))
 
@@ -66,11 +70,16 @@ def parse(text: str) -> Numeral:
 
 
 def places(value: Fraction) -> int | None:
-    """How many decimal places the value has, or None if it does not terminate."""
+    """Returns how many decimal places the value has, or None if it does not terminate."""
     rest, count = value.denominator, 0
     while rest > 1:
-        factor = 10 if rest % 10 == 0 else 2 if rest % 2 == 0 else 5
-        if rest % factor:
+        if rest % 10 == 0:
+            rest //= 10
+        elif rest % 2 == 0:
+            rest //= 2
+        elif rest % 5 == 0:
+            rest //= 5
+        else:
             return None
-        rest, count = rest // factor, count + 1
+        count += 1
     return count

@@ -1,7 +1,8 @@
-"""Which of the numbers in one sentence it offers as the answer."""
+"""Scoring the numbers in one sentence, to choose the one that it offers as the answer."""
 
 import re
 from dataclasses import dataclass
+from fractions import Fraction
 from itertools import pairwise
 
 from jostle.jobs.arithmetic import measures
@@ -11,14 +12,18 @@ from jostle.jobs.grading.markup import BOX, END_BOX
 from jostle.jobs.grading.quantities import Quantity
 from jostle.jobs.grading.question import Question, grams
 
-_NEAR = 40
+FITS = 3
+"""The points for having the unit that was asked for."""
+_CONTEXT_CHARS = 40
+_SHARE_FORMS = ("percent", "tenths", "ratio")
+_PEOPLE_UNITS = frozenset("人名位个")
 _CLAUSE_END = re.compile("[，；;]|, ")
-_OPERAND = re.compile(
+_BEFORE_OPERATOR = re.compile(
     r"[xyz](?![a-z])|(?:/\w{1,8})?[)⟧]{0,3}(?: [A-Za-z/]{1,20}){0,2} ?"
     r"(?:[=≈×÷*^²³/](?![A-Za-z\u4e00-\u9fff])|[+\-x] ?[(0-9]|[乘除加减][以上去]? ?[0-9])"
 )
 _AFTER_OPERATOR = re.compile(r"(?:[×÷*+/^]|[0-9)%a-z] ?-|[0-9] x|[0-9] ?[乘除加减][以上去]?) ?\(?$")
-_DENIED = re.compile(
+_DENIED_BEFORE = re.compile(
     r"(?:不是|并非|而非|不等于|不为|不应是|不可能是|不需要?|不用|不必|≠|[误错][算写认看当以答][成为]|排除"
     r"|\bnot|rather than|instead of|n't) ?[\"“]?$"
 )
@@ -26,13 +31,19 @@ _DENIED_AFTER = re.compile(
     r"[\"”)]?[^，。；0-9]{0,6}(?:是错的|是错误|不对|不正确|有误|无关|多余|干扰|用不[上到]|不影响|舍去|不合题意|不符合)"
     r"|[^,.;0-9]{0,25}(?:is (?:wrong|incorrect)|irrelevant)"
 )
-_SIDE = re.compile(
+_SIDE_CLAUSE = re.compile(
     r"\s*(?:其中|其余|其[他它]|比|较|即|合|折合|也就是|相当于|这时|此时|届时|超|还剩|另|而|但|因为|由于|如果|若|要是|假如|除|不含|包[括含]"
     r"|正好|平均|(?i:including|because|since|if|while|with|leaving|or|as)\b)"
 )
 _THAT_IS = re.compile(r"\s*(?:即|也就是)")
-_RESULT = re.compile(r"(?:[=≈是为得需要有共]|等于|总共|\bis|\bare|\bbe|total of) ?约? ?⟦?$")
-_OR = re.compile(
+_CONVERTS = re.compile(r"\s*(?:即|也就是|折?合)说? ?")
+_INTRODUCES_RESULT = re.compile(r"(?:[=≈是为得需要有共]|等于|总共|\bis|\bare|\bbe|total of) ?约? ?⟦?$")
+_INTRODUCES_TOTAL = re.compile("最[后终]|总共|[合共总]计")
+_PHRASE_END = re.compile(r"[，。；!⟧]|$")
+_NUMBER_DIGIT = re.compile("[0-9](?![a-z])")  # the 2 of "2x" does not count
+_TRAILING_CALCULATION = re.compile(r"[0-9(][0-9.+\-×÷*/() ]*= ?$")  # "3 × 4 = "
+_EITHER_OR = re.compile(r"不是[^，。；]{1,12}就是$")
+_OR_OR_RANGE = re.compile(
     r"⟧?[^0-9。；]{0,4}?[,， ]{0,2}(?:或者?|还是|也?[有可]?可能|也许|要么|\bor\b)[^0-9。；]{0,10}"
     r"|⟧? ?(?:到|至|~|-|to) ?⟦?"
 )
@@ -43,117 +54,197 @@ class Candidate:
     quantity: Quantity
     text: str
     score: float
-    """Above 0 it is new, and nothing speaks against it. From `FITS` on it also has the unit that was asked for."""
+    """Above 0, the number is a plausible answer. From `FITS` on, it usually has the unit that was asked for too."""
     relevance: float
-    """The share of the question's own words with which it is introduced."""
+    """The share of the question's own words that appear around the number."""
     hedged: bool = False
 
 
-FITS = 3
-
-
 def _unit_score(quantity: Quantity, question: Question) -> float:
+    """Scores how well the number's unit and form suit the question, from -2 to `FITS`."""
     if question.percent or question.tenths or question.fraction:
-        if quantity.form in ("percent", "tenths", "ratio"):
-            wanted = "tenths" if question.tenths else "percent" if question.percent else "ratio"
-            return FITS if quantity.form == wanted else 2
-        if question.percent and not quantity.unit and 0 < quantity.value < 1:
-            return 1.5
-        return -2 if quantity.unit else FITS if question.fraction and quantity.value.denominator > 1 else 0
-    if question.unit and quantity.form in ("percent", "tenths", "ratio") and question.unit != "倍":
+        return _share_score(quantity, question)
+    if question.unit and quantity.form in _SHARE_FORMS and question.unit != "倍":
         return -2
     if not quantity.unit or not question.unit:
-        return FITS if quantity.scale == question.scale > 1 else 0
-    if (
-        quantity.unit == question.unit
-        or {quantity.unit, question.unit} <= set("人名位个")
-        or (quantity.unit, question.unit) == ("块", "元")
-    ):
+        return FITS if question.scale > 1 and quantity.scale == question.scale else 0
+    if quantity.unit == question.unit:
+        return FITS
+    units = {quantity.unit, question.unit}
+    if units <= _PEOPLE_UNITS or (quantity.unit, question.unit) == ("块", "元"):
         return FITS
     if measures.factor(quantity.unit, question.unit):
         return FITS - 1
-    return (
-        0
-        if "个" in (quantity.unit, question.unit) and {quantity.unit, question.unit}.isdisjoint(measures.UNITS)
-        else -2
-    )
+    if "个" in units and units.isdisjoint(measures.UNITS):  # 个 can stand in for any other counting word
+        return 0
+    return -2
 
 
-def _counts(after: str, noun: str) -> bool:
-    """Whether the words after a number name what the question counts."""
+def _share_score(quantity: Quantity, question: Question) -> float:
+    """Gives the unit score where the question asks for a percentage, a 折 or 成, or a fraction."""
+    if quantity.form in _SHARE_FORMS:
+        if question.tenths:
+            wanted = "tenths"
+        elif question.percent:
+            wanted = "percent"
+        else:
+            wanted = "ratio"
+        return FITS if quantity.form == wanted else 2
+    if quantity.unit:
+        return -2
+    if question.percent and 0 < quantity.value < 1:
+        return 1.5
+    if question.fraction and quantity.value.denominator > 1:
+        return FITS
+    return 0
+
+
+def _starts_with_noun(after: str, noun: str) -> bool:
+    """Tells whether the words after a number name what the question counts. One adjective may come first."""
     return bool(noun and re.match(rf"⟧? ?(?:(?!and |of )[a-z-]{{1,15}} )?{noun}", after, re.I))
 
 
 def _relevance(clause: str, after: str, question: Question) -> float:
-    """Where a reply gives several results, the one meant is introduced in the question's own words."""
-    said = re.split(r"[0-9](?![a-z])", re.sub(r"[0-9(][0-9.+\-×÷*/() ]*= ?$", "", clause))[-1]
-    if bool(re.match("[没未]", said)) > bool(re.search("[没未]", question.ask)):
+    """Returns the share of the question's words that appear around a number. `clause` leads up to the number.
+
+    Where a reply gives several results, the one that it means is introduced in the question's own words.
+    """
+    words_before = _NUMBER_DIGIT.split(_TRAILING_CALCULATION.sub("", clause))[-1]
+    if words_before.startswith(("没", "未")) and not re.search("[没未]", question.ask):
+        return 0  # it negates what was asked: 没看的页数 for 看了多少页
+    words_after = re.split("[，；,;0-9]", after)[0]
+    nearby = grams(words_before + " " + words_after)
+    if not nearby or not question.ask_grams:
         return 0
-    near = grams(said + " " + re.split("[，；,;0-9]", after)[0])
-    return len(question.ask_grams & near) / len(question.ask_grams) if near and question.ask_grams else 0
+    return len(question.ask_grams & nearby) / len(question.ask_grams)
+
+
+def _given_penalty(sentence: str, quantity: Quantity, question: Question, introduced: bool) -> float:
+    """Penalises a number that repeats one of the question's. Rewriting 30000 as 3万 is not repeating it."""
+    if quantity.scale > 1 and sentence[quantity.start : quantity.end] not in question.text:
+        return 0
+    if (quantity.value, quantity.unit) in question.givens:
+        return 2 if introduced else 4
+    if quantity.value in question.values:
+        return 0.5
+    return 0
+
+
+def _in_words_penalty(quantity: Quantity, after: str, question: Question, introduced: bool) -> float:
+    """Penalises a number written in words. 一 and 两 are often mere articles, but not at the end of a phrase."""
+    has_asked_unit = quantity.unit == question.unit
+    ends_phrase = _PHRASE_END.match(after) and (has_asked_unit or not question.unit)
+    is_measurement = has_asked_unit and quantity.unit in measures.UNITS
+    if quantity.value in (1, 2) and not (ends_phrase or is_measurement or introduced):
+        return 2.5
+    return 0.2 if ends_phrase else 0.5
 
 
 def _score(sentence: str, quantity: Quantity, question: Question) -> float | None:
-    """None for a number that is being calculated with, or denied."""
-    before, after = sentence[max(0, quantity.start - _NEAR) : quantity.start], sentence[quantity.end :][:_NEAR]
-    if _OPERAND.match(after) or _DENIED_AFTER.match(after) or _AFTER_OPERATOR.search(before) or _DENIED.search(before):
+    """Scores how much a number looks like the answer. Returns None if it cannot be the answer."""
+    before = sentence[max(0, quantity.start - _CONTEXT_CHARS) : quantity.start]
+    after = sentence[quantity.end : quantity.end + _CONTEXT_CHARS]
+    if _BEFORE_OPERATOR.match(after) or _AFTER_OPERATOR.search(before):
+        return None
+    if _DENIED_AFTER.match(after) or _DENIED_BEFORE.search(before):
         return None
     *previous, clause = _CLAUSE_END.split(sentence[: quantity.start])
-    is_result = bool(re.search("[=≈] ?$", before))
-    score = 1 + _unit_score(quantity, question) + (not quantity.unit and _counts(after, question.noun))
-    rewritten = quantity.scale > 1 and sentence[quantity.start : quantity.end] not in question.text
-    if not is_result and not rewritten:
-        if (quantity.value, quantity.unit) in question.givens:
-            score -= 2 if _RESULT.search(before) else 4
-        elif quantity.value in question.values:
-            score -= 0.5
+    follows_equals = bool(re.search("[=≈] ?$", before))
+    introduced = bool(_INTRODUCES_RESULT.search(before))
+
+    # Score the number itself.
+    score = 1 + _unit_score(quantity, question)
+    if not quantity.unit and _starts_with_noun(after, question.noun):
+        score += 1
+    if not follows_equals:
+        score -= _given_penalty(sentence, quantity, question, introduced)
     if quantity.in_words:
-        # 一 and 两 are often mere articles, but not at the end of a phrase.
-        ends = bool(re.match(r"[，。；!⟧]|$", after)) and (quantity.unit == question.unit or not question.unit)
-        fits = ends or (quantity.unit in measures.UNITS and quantity.unit == question.unit)
-        score -= 2.5 if quantity.value in (1, 2) and not (fits or _RESULT.search(before)) else 0.2 if ends else 0.5
+        score -= _in_words_penalty(quantity, after, question, introduced)
     if quantity.ordinal:
         score += FITS if question.ordinal else -5
-    if quantity.value == 1 and before.endswith("每"):
+    if quantity.value == 1 and before.endswith("每"):  # 每1千克 is part of a rate
         score -= 4
+
+    # Score the clause that it is in.
     if clause.count("(") > clause.count(")"):
         score -= 2.5
-    if previous and _THAT_IS.match(clause) and not re.search("[0-9](?![a-z])", previous[-1]):
+    if previous and _THAT_IS.match(clause) and not _NUMBER_DIGIT.search(previous[-1]):
         clause = previous[-1] + clause  # "……是2x，即16岁" is one statement
-    elif quantity.unit and quantity.unit == question.unit and re.fullmatch(r"\s*(?:即|也就是|折?合)说? ?", clause):
-        pass  # it is being put in the unit that was asked for
-    elif previous and _SIDE.match(clause) and clause.strip()[:2] not in question.ask:
-        score -= 1.5
-    score += 4 * (clause.count(BOX) > clause.count(END_BOX)) + 0.3 * bool(_RESULT.search(before)) + 0.7 * is_result
-    score += 1.5 * bool(CONCLUDES.search(sentence, 1, quantity.start) or re.match("最[后终]|总共|[合共总]计", clause))
+    elif previous and _SIDE_CLAUSE.match(clause) and clause.strip()[:2] not in question.ask:
+        converts_to_asked_unit = quantity.unit and quantity.unit == question.unit and _CONVERTS.fullmatch(clause)
+        if not converts_to_asked_unit:
+            score -= 1.5
+
+    # Score the way that it is presented.
+    emphasis = 0.0
+    if clause.count(BOX) > clause.count(END_BOX):
+        emphasis += 4
+    if introduced:
+        emphasis += 0.3
+    if follows_equals:
+        emphasis += 0.7
+    score += emphasis
+    if CONCLUDES.search(sentence, 1, quantity.start) or _INTRODUCES_TOTAL.match(clause):
+        score += 1.5
     score += 2 * _relevance(clause, after, question)
-    return None if (quantity.in_words or quantity.ordinal) and score < 0 else score
+
+    if score < 0 and (quantity.in_words or quantity.ordinal):
+        return None
+    return score
 
 
 def best(sentence: str, question: Question, *, first: bool = False) -> Candidate | None:
-    """Of equals, the last; or with `first`, as after an answer marker, the first."""
-    scored = [(q, score) for q in quantities.find(sentence) if (score := _score(sentence, q, question)) is not None]
+    """Returns the sentence's best-scoring number. A tie goes to the last.
+
+    `first` is for the text after an answer marker: a tie goes to the first, and a number at the start is favoured.
+    """
+    scored = [
+        (quantity, score)
+        for quantity in quantities.find(sentence)
+        if (score := _score(sentence, quantity, question)) is not None
+    ]
     if not scored:
         return None
-    lean = -0.01 if first else 0.01
-    index = max(range(len(scored)), key=lambda i: scored[i][1] + lean * i + first * (scored[i][0].start < 2) * 2)
+
+    def rank(position: int) -> float:
+        quantity, points = scored[position]
+        if not first:
+            return points + 0.01 * position
+        opening_bonus = 2 if quantity.start < 2 else 0
+        return points - 0.01 * position + opening_bonus
+
+    index = max(range(len(scored)), key=rank)
     chosen, score = scored[index]
-    relevance = _relevance(_CLAUSE_END.split(sentence[: chosen.start])[-1], sentence[chosen.end :], question)
-    if either := re.search(r"不是[^，。；]{1,12}就是$", sentence[: chosen.start]):
+    before = sentence[: chosen.start]
+    relevance = _relevance(_CLAUSE_END.split(before)[-1], sentence[chosen.end :], question)
+
+    if either := _EITHER_OR.search(before):
         return Candidate(chosen, sentence[either.start() : chosen.end], score, relevance, hedged=True)
-    for (a, _), (b, _) in pairwise(scored[max(0, index - 1) : index + 2]):
-        between = sentence[a.end : b.start]
-        ranged = between.strip() in ("和", "与", "and") and re.search("between|之间", sentence)
-        if (ranged or _OR.fullmatch(between)) and not _same(a, b):
-            return Candidate(chosen, sentence[a.start : b.end], score, relevance, hedged=True)
-    return Candidate(
-        chosen, sentence[chosen.start : chosen.end].replace(END_BOX, "").replace("(", ""), score, relevance
-    )
+    with_neighbours = scored[max(0, index - 1) : index + 2]
+    for (left, _), (right, _) in pairwise(with_neighbours):
+        if _are_alternatives(sentence, left, right):
+            return Candidate(chosen, sentence[left.start : right.end], score, relevance, hedged=True)
+    text = sentence[chosen.start : chosen.end].replace(END_BOX, "").replace("(", "")
+    return Candidate(chosen, text, score, relevance)
 
 
-def _same(a: Quantity, b: Quantity) -> bool:
-    """One quantity in two forms, such as "1/3, or 0.33", is no hedge."""
-    share = (measures.factor(a.unit, b.unit) or 1) if a.unit and b.unit else 1
-    x, y = (q.value * (314 if q.form == "pi" else 100) for q in (a, b))
-    coarsest = max((q.precision or 0) * 100 for q in (a, b) if q.value.denominator > 1 or q is a)
-    return abs(x * share - y) * 2 <= (coarsest if a.value.denominator > 1 < b.value.denominator else 0)
+def _are_alternatives(sentence: str, left: Quantity, right: Quantity) -> bool:
+    """Tells whether two adjacent numbers make a hedge: "30 or 180", "3 to 5", "between 3 and 5"."""
+    between = sentence[left.end : right.start]
+    is_interval = between.strip() in ("和", "与", "and") and re.search("between|之间", sentence)
+    return bool(is_interval or _OR_OR_RANGE.fullmatch(between)) and not _same_value(left, right)
+
+
+def _same_value(left: Quantity, right: Quantity) -> bool:
+    """Tells whether these are one quantity in two forms, such as "1/3, or 0.33"."""
+    conversion = measures.factor(left.unit, right.unit) if left.unit and right.unit else None
+    difference = abs(_hundredths(left) * (conversion or 1) - _hundredths(right))
+    if left.value.denominator == 1 or right.value.denominator == 1:  # a whole number is not taken as rounded
+        return difference == 0
+    coarsest_place = max(left.precision or 0, right.precision or 0) * 100
+    return difference * 2 <= coarsest_place
+
+
+def _hundredths(quantity: Quantity) -> Fraction:
+    """Returns 100 times the value, with π as 3.14."""
+    return quantity.value * (314 if quantity.form == "pi" else 100)

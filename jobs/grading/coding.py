@@ -11,31 +11,48 @@ from jostle.jobs.grading.question import Question
 from jostle.store.records import Item
 
 CODES = ("distractor", "slip", "misread", "other")
-_LONGEST = 8000
+_MAX_REPLY_CHARS = 8000
 _ARITHMETIC = re.compile(r"[0-9.,+\-×÷*/()%=≈又 ]{5,300}")
 _NUMBER = re.compile(r"[0-9]+(?:\.[0-9]+)?")
 _WHOLE = re.compile("[1-9][0-9]{0,30}")
-_GROUP = re.compile(r",(?<=[0-9],)(?=[0-9]{3})")
+_THOUSANDS_COMMA = re.compile(r",(?<=[0-9],)(?=[0-9]{3})")
+_FRACTION = re.compile(r"(?:([0-9]+)[又 ])?([0-9]+/[0-9]+)(?![0-9.])")  # 1/2, 3又1/2 or 3 1/2
+_OPERATION = re.compile(r"[0-9)%] ?[+\-×÷*/] ?[0-9(]")
+_LEADING_OPERATOR = re.compile(r" ?[+\-×÷*/]")
+# Next to one of these, a run of arithmetic is only part of a term: "= 3π", "= 7余2", "x2 + 1 =".
+_CONTINUES_TERM = re.compile(r"[A-Za-zπ^²³…]|余|[万亿]")
+_BEGINS_TERM = re.compile(r"[A-Za-zπ^}]$")
 
 
 def suggest(item: Item, reply: str, extracted: str | None) -> str:
-    """The first of `CODES` whose rule applies."""
-    question, text = questions.read(item.question), markup.plain(markup.visible(reply)[-_LONGEST:])
-    traps = item.meta.get("traps")
-    for answer in quantities.find(extracted or "")[:1]:
-        golds = filter(None, map(comparison.number, traps if isinstance(traps, list) else ()))
-        if any(comparison.equal(answer, gold, question) for gold in golds):
-            return "distractor"
-    if any(_slips(text, run) for run in _ARITHMETIC.finditer(text)):
+    """Returns the first of `CODES` whose rule applies."""
+    question = questions.read(item.question)
+    text = markup.plain(markup.visible(reply)[-_MAX_REPLY_CHARS:])
+    if _is_trap_answer(item, question, extracted):
+        return "distractor"
+    if any(_has_slip(text, run) for run in _ARITHMETIC.finditer(text)):
         return "slip"
-    return "misread" if _misreads(question, _GROUP.sub("", text)) else "other"
+    if _misreads(question, _THOUSANDS_COMMA.sub("", text)):
+        return "misread"
+    return "other"
+
+
+def _is_trap_answer(item: Item, question: Question, extracted: str | None) -> bool:
+    """Tells whether the answer is one that using the item's distractor would give."""
+    traps = item.meta.get("traps")
+    answers = quantities.find(extracted or "")
+    if not answers or not isinstance(traps, list):
+        return False
+    trap_values = (comparison.number(trap) for trap in traps)
+    return any(comparison.equal(answers[0], value, question) for value in trap_values if value)
 
 
 def _value(side: str) -> Fraction | None:
-    formula = _GROUP.sub("", side.strip(" .,"))
+    """Evaluates one side of an equation. Returns None if it is not arithmetic."""
+    formula = _THOUSANDS_COMMA.sub("", side.strip(" .,"))
     if _WHOLE.fullmatch(formula):
         return Fraction(int(formula))
-    formula = re.sub(r"(?:([0-9]+)[又 ])?([0-9]+/[0-9]+)(?![0-9.])", lambda m: f"({m[1] or 0}+{m[2]})", formula)
+    formula = _FRACTION.sub(lambda match: f"({match[1] or 0}+{match[2]})", formula)
     formula = re.sub(r"([0-9.]+)%", r"(\1/100)", formula).replace("×", "*").replace("÷", "/")
     try:
         return expression.evaluate(expression.parse(formula).tree, {})
@@ -43,43 +60,53 @@ def _value(side: str) -> Fraction | None:
         return None
 
 
-def _slips(text: str, run: re.Match[str]) -> bool:
-    """Whether a sum that is written in full equals something else than is claimed, rounding aside."""
-    if len(sides := re.split("[=≈]", run[0])) < 2:
+def _has_slip(text: str, run: re.Match[str]) -> bool:
+    """Tells whether a run of arithmetic claims a result that its calculation does not give, rounding aside."""
+    sides = re.split("[=≈]", run[0])
+    if len(sides) < 2:
         return False
-    if re.match(r"[A-Za-zπ^²³…]|余|[万亿]", text[run.end() :][:1]) and not run[0].endswith(" "):
-        sides.pop()  # more of it follows
-    if re.search(r"[A-Za-zπ^}]$", text[: run.start()][-1:]) and not run[0].startswith(" "):
+    character_before, character_after = text[: run.start()][-1:], text[run.end() :][:1]
+    if _CONTINUES_TERM.match(character_after) and not run[0].endswith(" "):
+        sides.pop()
+    if _BEGINS_TERM.search(character_before) and not run[0].startswith(" "):
         sides = sides[1:]
     for left, right in pairwise(sides):
-        is_sum = re.search(r"[0-9)%] ?[+\-×÷*/] ?[0-9(]", left) and not re.match(r" ?[+\-×÷*/]", left)
+        is_calculation = _OPERATION.search(left) and not _LEADING_OPERATOR.match(left)
+        value = _value(left) if is_calculation else None
+        if value is None or _agrees(value, right):
+            continue
         # "3+4=7×2=14" is a careless way to write two steps, and no slip.
-        claims = [right, *_NUMBER.findall(right)[:1]]
-        value = _value(left) if is_sum else None
-        if value is not None and not any(_agrees(value, claim) for claim in claims):
+        first_number = _NUMBER.search(right)
+        if not first_number or not _agrees(value, first_number[0]):
             return True
     return False
 
 
 def _agrees(value: Fraction, claim: str) -> bool:
-    if (claimed := _value(claim)) is None:
+    """Tells whether the claim is the value, exactly or rounded. A claim that cannot be read is not disputed."""
+    claimed = _value(claim)
+    if claimed is None or claimed == value:
         return True
-    if value == claimed:
-        return True
-    places = len(claim.strip(" .,%").partition(".")[2]) + 2 * ("%" in claim)
-    is_rounded = _NUMBER.fullmatch(claim.strip(" .,%")) and (value * 10**places).denominator > 1
+    digits = claim.strip(" .,%")
+    places = len(digits.partition(".")[2])
+    if "%" in claim:
+        places += 2
+    is_rounded = _NUMBER.fullmatch(digits) and (value * 10**places).denominator > 1
     return bool(is_rounded and abs(value - claimed) < Fraction(1, 10**places))
 
 
 def _misreads(question: Question, text: str) -> bool:
-    """Whether a given never appears, while a number one digit away from it comes from nowhere."""
-    givens, used = set(_NUMBER.findall(_GROUP.sub("", question.text))), set(_NUMBER.findall(text))
+    """Tells whether a given never appears, while a number that looks like it comes from nowhere."""
+    givens = set(_NUMBER.findall(_THOUSANDS_COMMA.sub("", question.text)))
+    used = set(_NUMBER.findall(text))
     results = set(re.findall(rf"[=≈] ?({_NUMBER.pattern})", text))
-    strangers = used - givens - results
-    return any(_looks_like(given, number) for given in givens - used if len(given) > 1 for number in strangers)
+    unexplained = used - givens - results
+    unused = [given for given in givens - used if len(given) > 1]
+    return any(_looks_like(given, number) for given in unused for number in unexplained)
 
 
 def _looks_like(a: str, b: str) -> bool:
+    """Tells whether two numbers differ only in the order of their digits, or by one changed or dropped digit."""
     if len(a) == len(b):
         return sorted(a) == sorted(b) or sum(x != y for x, y in zip(a, b, strict=True)) == 1
     short, long = sorted((a, b), key=len)

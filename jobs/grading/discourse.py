@@ -9,10 +9,10 @@ from jostle.jobs.grading.markup import BOX
 from jostle.jobs.grading.question import Question, grams
 
 SENTENCE_CHARS = 600
-"""How much of one sentence is read."""
+"""No more of one sentence than this is read."""
 
 _MAY_MARK = re.compile("答|结[果论]|####|A:|w[eE][rR]|W[eE][rR]|u[lL][tT]|U[lL][tT]")
-"""Every marker holds one of these, which are quicker to look for."""
+"""Every answer marker contains one of these, which are quicker to search for than `_MARKER`."""
 _MARKER = re.compile(
     r"(?:答案|最终结果|最后结果|结论)[\"”]? ?(?:应该?|就|仍然?|都)?(?:[是为] ?:?|:)|答案(?= ?[0-9⟦])"
     r"|[答回]答? ?:|【答案】|^\W{0,9}(?:最终答案|答案|(?i:(?:final )?answer))(?= ?\n)"
@@ -35,8 +35,8 @@ CORRECTION = re.compile(
     r"|(?i:\bwait\b|actually|correction|mistake|oops)"
 )
 UNDECIDED = re.compile(r"都有道理|都有?可能|都说得通|取决于|拿不准|不能?确定|(?i:depends on|either (?:could|is))")
-BOTH = re.compile(r"两[个种](?:答案|结果|理解|说法)[^。]{0,6}都(?!是|一[样致]|相[同等]|[得为等])|自行选择")
-EXPLAINS = re.compile(
+ACCEPTS_BOTH = re.compile(r"两[个种](?:答案|结果|理解|说法)[^。]{0,6}都(?!是|一[样致]|相[同等]|[得为等])|自行选择")
+EXPLANATION_HEADING = re.compile(
     r"[\s#]{0,5}(?:明细|解析|理由|原因|(?:计算|解题|详细|具体){0,2}(?:过程|步骤|思路)|(?i:explanation|breakdown))"
     r"(?:如下)? ?:?\s?$"
 )
@@ -50,7 +50,8 @@ REFUSES = re.compile(
     r" (?:information|data)|unanswerable|no solution|^\W{0,3}none\W{0,3}$)"
 )
 
-_END = re.compile(
+# A sentence also ends where a check begins in mid-sentence: "是5，验算…". The full stop of a list's "1." ends nothing.
+_SENTENCE_END = re.compile(
     r"[。!?\n.，；(](?:(?<=[。!?\n])|(?<=[^0-9\s]\.)(?=\s)|(?<=[0-9]\.)(?<!\n[0-9]\.)(?= [A-Z#\u4e00-\u9fff])"
     rf"|(?<=[，；(])(?={_CHECKING}))"
 )
@@ -70,52 +71,69 @@ _ASKS = re.compile(r"(?:多少|几|(?i:how |what ))[^?]{0,200}\?$")
 
 
 def markers(text: str) -> list[re.Match[str]]:
-    """Where the text says that an answer follows."""
+    """Finds the answer markers, such as "Answer:" and "答："."""
     return list(_MARKER.finditer(text)) if _MAY_MARK.search(text) else []
 
 
 def own_turn(text: str) -> str:
-    """Having answered, a model may write the user's next turn, or a heading for another question."""
-    if (content := re.search(r"\d", text)) and (end := _TURN_ENDS.search(text, content.start())):
+    """Cuts off what a model may write after answering: the user's next turn, or a heading for another question."""
+    first_digit = re.search(r"\d", text)
+    if first_digit and (end := _TURN_ENDS.search(text, first_digit.start())):
         text = text[: end.start()]
     if not _NEW_QUESTION.search(text):
         return text
-    starts = [position for position in (text.find(BOX), text.find("\\boxed")) if position >= 0]
-    starts += [marker.start() for marker in markers(text)[:1]]
-    new = _NEW_QUESTION.search(text, min(starts)) if starts else None
-    return text[: new.start()] if new else text
+    answer_starts = [position for position in (text.find(BOX), text.find("\\boxed")) if position >= 0]
+    if found := markers(text):
+        answer_starts.append(found[0].start())
+    if not answer_starts:
+        return text
+    heading = _NEW_QUESTION.search(text, min(answer_starts))
+    return text[: heading.start()] if heading else text
 
 
 def sentences(text: str, question: Question) -> list[str]:
-    """Those before the reply poses a problem of its own: a question with numbers that have not come up before."""
-    ends = [end.end() - (end[0] == "(") for end in _END.finditer(text)]
-    found = [sentence for a, b in pairwise([0, *ends, len(text)]) if (sentence := text[a:b]).strip()]
-    if "?" not in text:
-        return found
+    """Splits a reply into sentences, and stops where it poses a problem of its own."""
+    # An opening bracket belongs to the next sentence.
+    ends = [end.start() if end[0] == "(" else end.end() for end in _SENTENCE_END.finditer(text)]
+    pieces = [text[start:stop] for start, stop in pairwise([0, *ends, len(text)])]
+    found = [piece for piece in pieces if piece.strip()]
+    return _before_invented_problem(found, question) if "?" in text else found
+
+
+def _before_invented_problem(found: list[str], question: Question) -> list[str]:
+    """An invented problem is a question with numbers that have not come up before, asked after some working."""
     givens = set(_DIGITS.findall(question.text))
-    known, answered = set(givens), False
+    seen, answered = set(givens), False
     for index, sentence in enumerate(found):
         numbers = set(_DIGITS.findall(sentence))
-        new = len(numbers - known)
-        is_new = new >= max(2, len(numbers) / 2) or (answered and new and "，" in sentence and not numbers & givens)
-        asks = is_new and _ASKS.search(sentence[-SENTENCE_CHARS:]) and not re.search("[=×÷]", sentence)
-        if asks and givens and known > givens:
-            return found[:index]
-        known |= numbers
-        answered |= bool(question.unit and re.search(rf"[0-9] ?{re.escape(question.unit)}。", sentence))
+        unseen = len(numbers - seen)
+        mostly_unseen = unseen >= max(2, len(numbers) / 2)
+        unrelated = answered and unseen > 0 and "，" in sentence and numbers.isdisjoint(givens)
+        if mostly_unseen or unrelated:
+            asks = _ASKS.search(sentence[-SENTENCE_CHARS:]) and not re.search("[=×÷]", sentence)
+            follows_working = givens and not seen.issubset(givens)
+            if asks and follows_working:
+                return found[:index]
+        seen |= numbers
+        if question.unit and re.search(rf"[0-9] ?{re.escape(question.unit)}。", sentence):
+            answered = True
     return found
 
 
 def starts_check(sentence: str, question: Question) -> bool:
-    """In a problem about inspecting goods, 检验 is part of the story."""
-    return bool((check := _CHECK.match(sentence)) and check[1] not in question.text)
+    """Tells whether the sentence begins to verify a result. In a problem about inspecting goods, 检验 does not."""
+    check = _CHECK.match(sentence)
+    return check is not None and check[1] not in question.text
 
 
 def is_aside(sentence: str, question: Question) -> bool:
-    """A remark, or a supposition that is not the problem's own."""
-    if not (supposes := _SUPPOSES.match(sentence)):
+    """Tells whether the sentence is a remark, or a supposition that is not the problem's own."""
+    supposes = _SUPPOSES.match(sentence)
+    if not supposes:
         return bool(_REMARK.match(sentence))
-    clause = re.split("[，；]|, ", sentence[supposes.end() :][:SENTENCE_CHARS])[0]
-    numbers: set[Fraction] = {quantity.value for quantity in quantities.find(clause)}
-    said = grams(clause)
-    return not (numbers <= question.values and 3 * len(said & grams(question.text)) > 2 * len(said))
+    condition = re.split("[，；]|, ", sentence[supposes.end() :][:SENTENCE_CHARS])[0]
+    numbers: set[Fraction] = {quantity.value for quantity in quantities.find(condition)}
+    words = grams(condition)
+    # The problem's own condition has no new number, and over two thirds of its words are the problem's.
+    is_from_problem = numbers <= question.values and 3 * len(words & grams(question.text)) > 2 * len(words)
+    return not is_from_problem

@@ -1,4 +1,4 @@
-"""From a reply to an outcome."""
+"""Grading a reply: extract its answer, compare that with the expected one, and name the outcome."""
 
 import re
 
@@ -8,32 +8,55 @@ from jostle.jobs.grading import question as questions
 from jostle.store.records import Completion, Expected, Grade, Item, Outcome
 
 VERSION = "2"
-"""Stored with each grade. It goes up whenever any reply could be graded differently."""
+"""This is stored with each grade. It goes up whenever any reply could be graded differently."""
+_BOXED_NON_NUMBER = re.compile(r"\\(?:boxed|fbox)(?!\{[0-9.]{1,30}\})")
 
 
 def judge(question: str, expected: Expected, reply: str, *, cut_off: bool = False) -> tuple[Outcome, str | None]:
-    """The outcome, and the answer that was extracted."""
+    """Returns the outcome, and the answer that was extracted."""
     asked = questions.read(question)
     answer = extraction.extract(asked, reply, cut_off=cut_off)
-    gold = comparison.number(expected.answer) if expected.check != "unanswerable" else None
-    nothing: Outcome = "truncated" if cut_off else "unparsed"
+    no_answer: Outcome = "truncated" if cut_off else "unparsed"
     if answer and answer.refusal:
-        return nothing if expected.check == "equals" else "correct", answer.text
+        if expected.check == "equals":
+            return no_answer, answer.text
+        return "correct", answer.text
     if expected.check == "unanswerable":
-        return ("wrong", answer.text) if answer else (nothing, None)
-    if gold and answer and answer.quantity:
-        counts = not answer.hedged or expected.check == "differs"  # a hedge earns nothing, either way
-        same, text = counts and comparison.equal(answer.quantity, gold, asked), answer.text
-    elif gold and answer:  # a boxed expression, such as 2^{10}
-        text = extraction.latex(reply) or answer.text
-        same = symbolic.equal(text, str(gold.value))
-    elif not gold and (answer or not cut_off) and (written := extraction.latex(reply) or (answer and answer.text)):
-        same, text = symbolic.equal(written, expected.answer), written
-    elif expected.check == "differs" and not cut_off and re.search(r"\w", markup.visible(reply)):
-        return "correct", None
-    else:
-        return nothing, None
-    return "correct" if same == (expected.check == "equals") else "wrong", text
+        return ("wrong", answer.text) if answer else (no_answer, None)
+    if cut_off and not answer:
+        return no_answer, None
+
+    matches, extracted = _compare(asked, expected, reply, answer)
+    if extracted is None:
+        # A reply that says something, but gives no answer, differs from the expected one.
+        if expected.check == "differs" and not cut_off and re.search(r"\w", markup.visible(reply)):
+            return "correct", None
+        return no_answer, None
+    is_correct = matches if expected.check == "equals" else not matches
+    return ("correct" if is_correct else "wrong"), extracted
+
+
+def _compare(
+    question: questions.Question, expected: Expected, reply: str, answer: extraction.Answer | None
+) -> tuple[bool, str | None]:
+    """Returns whether the reply's answer matches the expected one, and its text, which is None if there is none."""
+    gold = comparison.number(expected.answer)
+    if not gold:  # the expected answer is symbolic
+        written = extraction.latex(reply)
+        if not written and answer:
+            written = answer.text
+        if not written:
+            return False, None
+        return symbolic.equal(written, expected.answer), written
+    if not answer:
+        return False, None
+    if not answer.quantity:  # a boxed expression, such as 2^{10}
+        written = extraction.latex(reply) or answer.text
+        return symbolic.equal(written, str(gold.value)), written
+    # A hedge never matches where a match would earn credit. Under "differs", hedging does not hide a match.
+    if answer.hedged and expected.check == "equals":
+        return False, answer.text
+    return comparison.equal(answer.quantity, gold, question), answer.text
 
 
 def grade(item: Item, completion: Completion) -> list[Grade]:
@@ -48,8 +71,9 @@ def grade(item: Item, completion: Completion) -> list[Grade]:
 
 
 def _may_be_symbolic(item: Item, completion: Completion) -> bool:
+    """Tells whether grading this reply may have to wait for math-verify's process."""
     symbolic_gold = any(part.check != "unanswerable" and not comparison.number(part.answer) for part in item.expected)
-    return symbolic_gold or bool(re.search(r"\\(?:boxed|fbox)(?!\{[0-9.]{1,30}\})", completion.text))
+    return symbolic_gold or bool(_BOXED_NON_NUMBER.search(completion.text))
 
 
 GRADER = Grader(VERSION, grade, _may_be_symbolic)

@@ -7,23 +7,23 @@ BOX, END_BOX = "⟦", "⟧"
 _MAX_BOX = 1000
 _BOXED = re.compile(r"\\(?:boxed|fbox)\s{0,3}\{")
 _BRACE = re.compile(r"\\[{}]|[{}]")
-_WIDE_GROUP = re.compile(r"，(?<=[０-９]，)(?=[０-９]{3}(?![０-９]))")
-_KEPT = "，；²³…"  # NFKC would make these a digit group's comma, or digits
-_FOLDED = re.compile(f"[^\\x00-\\x7f\\u4e00-\\u9fff{_KEPT}。、“”×÷]")  # nor does it change the last few
-_SIMPLE = dict(
+_WIDE_THOUSANDS_COMMA = re.compile(r"，(?<=[０-９]，)(?=[０-９]{3}(?![０-９]))")
+_KEPT = "，；²³…"  # NFKC would turn these into parts of a number, such as a thousands comma or a digit
+_FOLDED = re.compile(f"[^\\x00-\\x7f\\u4e00-\\u9fff{_KEPT}。、“”×÷]")  # NFKC leaves the other exclusions as they are
+_SIMPLIFIED = dict(
     zip(
         "萬億兩個頁塊噸時鐘釐為這應驗檢點負歲輛張隻條題錯對於約貳參陸–—−﹣∶⁄",
         "万亿两个页块吨时钟厘为这应验检点负岁辆张只条题错对于约贰叁陆----:/",
         strict=True,
     )
 )
-_TRADITIONAL = re.compile(f"[{''.join(_SIMPLE)}]")
+_TRADITIONAL = re.compile(f"[{''.join(_SIMPLIFIED)}]")
 _NUMBER = r"-?[0-9][0-9.,]{0,30}"
-# Python's `re` skips ahead to a pattern's first character only if it is a plain one, and is slower
-# otherwise. So a pattern that starts another way comes with pieces of text, without one of which it cannot match.
+# Each row is a pattern, its replacement, and any triggers: strings without one of which the pattern cannot match.
+# Python's `re` is slow on a pattern that does not start with a literal, so such a pattern runs only on a trigger.
 _REWRITES = [
-    (re.compile(pattern), replacement, needs)
-    for pattern, replacement, *needs in (
+    (re.compile(pattern), replacement, triggers)
+    for pattern, replacement, *triggers in (
         (r"<<[^<>\n]{0,200}>>|</?(?:b|strong|em|p|br)/?>|\\left|\\right|\\displaystyle|\\!|&", "", "<", "\\", "&"),
         (r"<answer>\s{0,20}", "\n答案:", "<"),
         (r"</answer>|\\n(?![a-z])|\\\\(?![a-z(\[])", "\n"),
@@ -51,21 +51,26 @@ _MARKED_UP = re.compile(r"[<\\&{^*_`$¥£€ .]")
 
 
 def visible(reply: str) -> str:
-    """What follows the thinking. The opening tag may have been in the prompt."""
+    """Returns the reply without its thinking. The opening tag may have been in the prompt."""
     if "think" not in reply:
         return reply
-    return re.split(r"<think(?:ing)?>", re.split(r"</think(?:ing)?>", reply)[-1])[0]
+    after_thinking = re.split(r"</think(?:ing)?>", reply)[-1]
+    return re.split(r"<think(?:ing)?>", after_thinking)[0]  # a block that was never closed goes too
 
 
 def boxes(text: str) -> list[tuple[int, int, str]]:
-    r"""The start, end and content of each closed `\boxed{}`."""
+    r"""Returns the start, end and content of each closed `\boxed{}`."""
     found: list[tuple[int, int, str]] = []
     starts = list(_BOXED.finditer(text))
     for index, start in enumerate(starts):
-        limit = min(start.end() + _MAX_BOX, starts[index + 1].start() if index + 1 < len(starts) else len(text))
+        next_start = starts[index + 1].start() if index + 1 < len(starts) else len(text)
+        limit = min(start.end() + _MAX_BOX, next_start)
         depth = 1
         for brace in _BRACE.finditer(text, start.end(), limit):
-            depth += {"{": 1, "}": -1}.get(brace[0], 0)
+            if brace[0] == "{":
+                depth += 1
+            elif brace[0] == "}":
+                depth -= 1
             if not depth:
                 found.append((start.start(), brace.end(), text[start.end() : brace.start()]))
                 break
@@ -73,8 +78,9 @@ def boxes(text: str) -> list[tuple[int, int, str]]:
 
 
 def _fold(match: re.Match[str]) -> str:
+    """Normalises one character by NFKC, without letting it join the number beside it: 3½ becomes 3又1⁄2."""
     character = match[0]
-    if "①" <= character <= "⒛":
+    if "①" <= character <= "⒛":  # a list's numbering
         return " "
     folded = unicodedata.normalize("NFKC", character)
     after_digit = match.string[match.start() - 1 : match.start()].isdecimal()
@@ -82,16 +88,22 @@ def _fold(match: re.Match[str]) -> str:
 
 
 def plain(text: str) -> str:
-    """Boxes become ⟦ ⟧."""
+    r"""Returns the text without markup, and with its characters in one form. `\boxed{5}` becomes ⟦5⟧."""
     pieces, done = [], 0
     for start, end, content in boxes(text):
         pieces += [text[done:start], BOX, " ".join(content.split()), END_BOX]
         done = end
-    text = _FOLDED.sub(_fold, _WIDE_GROUP.sub(",", "".join(pieces) + text[done:]))
-    text = _TRADITIONAL.sub(lambda match: _SIMPLE[match[0]], text)
-    for pattern, replacement, needs in _REWRITES if _MARKED_UP.search(text) else ():
-        for piece in needs or ("",):
-            if piece in text:
+    text = "".join(pieces) + text[done:]
+    text = _WIDE_THOUSANDS_COMMA.sub(",", text)
+    text = _FOLDED.sub(_fold, text)
+    text = _TRADITIONAL.sub(lambda match: _SIMPLIFIED[match[0]], text)
+    if not _MARKED_UP.search(text):
+        return text
+    for pattern, replacement, triggers in _REWRITES:
+        if not triggers:
+            text = pattern.sub(replacement, text)
+        for trigger in triggers:
+            if trigger in text:
                 text = pattern.sub(replacement, text)
                 break
     return text

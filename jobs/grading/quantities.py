@@ -17,19 +17,19 @@ Form = Literal["number", "percent", "tenths", "ratio", "pi"]
 @dataclass(frozen=True)
 class Quantity:
     value: Fraction
-    """With everything written applied: 20% is 0.2, 八折 is 0.8, and 3万 is 30000. For `pi`, the coefficient."""
+    """The full value: 20% is 0.2, 八折 is 0.8, and 3万 is 30000. For the form `pi`, it is the coefficient of π."""
     start: int
     end: int
     form: Form = "number"
     unit: str = ""
     scale: int = 1
-    """10000 where it ends in 万, and so on."""
+    """The multiplier that it ends in, such as 10000 for 万."""
     precision: Fraction | None = None
     """The value of its last written decimal place."""
     in_words: bool = False
     ordinal: bool = False
-    goes_on: bool = False
-    """Its decimals end in an ellipsis."""
+    has_ellipsis: bool = False
+    """Its decimals trail off, as in 0.666…"""
 
 
 SCALES = {"百": 100, "千": 10**3, "万": 10**4, "百万": 10**6, "千万": 10**7, "亿": 10**8, "万亿": 10**12}
@@ -79,13 +79,16 @@ _QUANTITY = re.compile(
     (?P<tenth>(?<=[块元米])[1-9一二三四五六七八九](?=[，。；!⟧]|$))?""",
     re.X,
 )
-_WORD = re.compile(rf"(?![到至或][{_DIGIT}十])[\u4e00-\u9fff]")
-_NOT_A_NUMBER = re.compile(r"[周期每这那哪同唯统另法步骤]$")
-_NAMES_SOMETHING = re.compile(r"\)?(?:年级|月份|班|号|角形|边形|角板|分之|季度|\)班)")
+_WORD_CONTINUES = re.compile(rf"(?![到至或][{_DIGIT}十])[\u4e00-\u9fff]")  # but 三到五 is two numbers
+# A numeral with one of these beside it is part of a name or a word: 周三, 唯一, 三年级, 三角形.
+_NAME_PREFIX = re.compile(r"[周期每这那哪同唯统另法步骤]$")
+_NAME_SUFFIX = re.compile(r"\)?(?:年级|月份|班|号|角形|边形|角板|分之|季度|\)班)")
+_JOINERS = ("", " ", "零", "又", " and ")
 
 
 @lru_cache(4096)
 def _read(text: str) -> Fraction:
+    """Reads a number in digits, in Chinese numerals, or in a mix of the two."""
     if text.isascii():
         return Fraction(text.replace(",", ""))
     import cn2an
@@ -98,14 +101,14 @@ def _read(text: str) -> Fraction:
             return Fraction(f"{_read(whole)}.{digits}") * scale
         # 3万5千 is 三万五千, once each group of digits is spelled out.
         spelled = re.sub("[0-9]+", lambda digits: cn2an.an2cn(int(digits[0])), text.replace("〇", "零"))
-        if re.search("[万亿千百][0-9]{2,}$", text):  # where 三万二十 could be taken for short
+        if re.search("[万亿千百][0-9]{2,}$", text):  # 3万20, spelled 三万二十, could be read as an abbreviation
             head, tail = re.split("(?<=[万亿千百])(?=[0-9]+$)", text)
             return _read(head) + int(tail)
         return Fraction(str(cn2an.cn2an(spelled, "smart")))
 
 
 def _quantity(match: re.Match[str]) -> Quantity:
-    """Raises ValueError or ArithmeticError for what only looks like a number."""
+    """Reads a match of `_QUANTITY`. Raises ValueError or ArithmeticError for what only looks like a number."""
     form: Form = "number"
     scale, written = 1, match["number"] or match["percent"] or ""
     if match["percent"]:
@@ -114,69 +117,97 @@ def _quantity(match: re.Match[str]) -> Quantity:
         value = _read(match["whole"] or match["whole_cn"] or "0")
         value += _read(top) / _read(match["bottom"] or match["bottom_cn"])
     elif tenths := match["tenths"]:
-        digits = "".join(str(_read(c)) for c in tenths + (match["more"] or "").replace("半", "五") if c not in ".点")
-        value, form = Fraction(1) if digits == "10" else Fraction(f"0.{digits}"), "tenths"
+        value, form = _read_tenths(tenths + (match["more"] or "")), "tenths"
     elif left := match["left"] or match["left_cn"]:
         value, form = _read(left) / _read(match["right"] or match["right_cn"]), "ratio"
     elif written:
         scale = SCALES.get(match["scale"] or match["scale_en"], 1)
         value = _read(written) * scale if scale > 1 else _read(written)
     elif words := match["compound"] or match["chinese"]:
-        value, scale = _read(words), SCALES[words[-1]] if words[-1] in "万亿" else 1
+        value = _read(words)
+        if words[-1] in "万亿":
+            scale = SCALES[words[-1]]
     elif match["half"]:
         value = Fraction(1, 2)
     else:
-        tens, ones = (match["tens"] or "").lower(), (match["ones"] or match["english"] or "zero").lower()
+        tens = (match["tens"] or "").lower()
+        ones = (match["ones"] or match["english"] or "zero").lower()
         value = Fraction(_TENS.get(tens, 0) + _ENGLISH[ones])
+
     if match["and_half"] or match["unit_half"]:
         value += Fraction(1, 2)
     if match["tenth"]:  # 六块五
         value += _read(match["tenth"]) / 10
-    form = "pi" if match["pi"] else "percent" if match["per_cent"] else form
-    hundredths = 100 if form == "percent" else 1
-    value = value / 100 if form == "percent" else value
-    places = len(written.partition(".")[2])
+    if match["pi"]:
+        form = "pi"
+    elif match["per_cent"]:
+        form = "percent"
+    divisor = 1
+    if form == "percent":
+        divisor = 100
+        value /= divisor
+
+    precision = None
+    if written and written.isascii():
+        places = len(written.partition(".")[2])
+        precision = Fraction(scale, 10**places * divisor)
     unit = SYNONYMS.get(match["unit"], match["unit"]) or ""
+    if not unit and match["and_half"]:
+        unit = "个"
+    start = match.start()
+    if match[0].startswith("(") and not match["whole"]:  # the bracket of "(1/2)" is no part of the number
+        start += 1
     return Quantity(
         -value if match["sign"] else value,
-        match.start() + (match[0].startswith("(") and not match["whole"]),
+        start,
         match.end(),
         form,
-        unit or ("个" if match["and_half"] else ""),
+        unit,
         scale,
-        Fraction(scale, 10**places * hundredths) if written.isascii() and written else None,
+        precision,
         in_words=not re.search("[0-9]", match[0]),
-        goes_on=bool(match["dots"]),
+        has_ellipsis=bool(match["dots"]),
     )
 
 
-def _each(text: str) -> Iterator[Quantity]:
+def _read_tenths(numerals: str) -> Fraction:
+    """Reads the numerals of a 折 or 成 as decimal places: 八五折 and 8.5折 are 0.85, and 三成半 is 0.35."""
+    digits = "".join(str(_read(numeral)) for numeral in numerals.replace("半", "五") if numeral not in ".点")
+    return Fraction(1) if digits == "10" else Fraction(f"0.{digits}")
+
+
+def _scan(text: str) -> Iterator[Quantity]:
+    """Yields each number in the text, but not the numerals that are part of a name or a word."""
     for match in _QUANTITY.finditer(text):
-        if _NAMES_SOMETHING.match(text, max(match.end("number"), match.end("chinese"), match.start())):
+        numeral_end = max(match.end("number"), match.end("chinese"), match.start())  # an unmatched group ends at -1
+        if _NAME_SUFFIX.match(text, numeral_end):
             continue
         before = text[max(0, match.start() - 1) : match.start()]
-        if match["chinese"] and _NOT_A_NUMBER.match(before):
-            continue
-        # 一共, 一样, 十分: in words, a number has a unit or ends its phrase.
-        is_bare = not (match["unit"] or match["and_half"]) and _WORD.match(text, match.end())
-        if match["chinese"] and len(match["chinese"]) == 1 and is_bare:
-            continue
+        if chinese := match["chinese"]:
+            if _NAME_PREFIX.match(before):
+                continue
+            # A lone numeral is a number only if it has a unit or ends its phrase, unlike in 一共, 一样 and 十分.
+            has_unit = match["unit"] or match["and_half"]
+            if len(chinese) == 1 and not has_unit and _WORD_CONTINUES.match(text, match.end()):
+                continue
         try:
-            ordinal = before == "第" or text.startswith(("st", "nd", "rd", "th"), match.end())
-            yield replace(_quantity(match), ordinal=True) if ordinal else _quantity(match)
+            quantity = _quantity(match)
         except (ValueError, ArithmeticError, KeyError):
             continue
+        is_ordinal = before == "第" or text.startswith(("st", "nd", "rd", "th"), match.end())
+        yield replace(quantity, ordinal=True) if is_ordinal else quantity
 
 
 def find(text: str) -> list[Quantity]:
-    """1小时30分钟 is one quantity, of 1.5 hours."""
+    """Returns the text's quantities in order. 1小时30分钟 is one quantity, of 1.5 hours."""
     found: list[Quantity] = []
-    for quantity in _each(text):
+    for quantity in _scan(text):
         last = found[-1] if found else None
-        if last and last.unit and quantity.unit and text[last.end : quantity.start] in ("", " ", "零", "又", " and "):
-            share = measures.factor(quantity.unit, last.unit)
-            if share and share * quantity.value < 1 > share:
-                found[-1] = replace(last, value=last.value + share * quantity.value, end=quantity.end, precision=None)
+        if last and last.unit and quantity.unit and text[last.end : quantity.start] in _JOINERS:
+            factor = measures.factor(quantity.unit, last.unit)
+            # The second part must be in a smaller unit, and come to less than one of the larger.
+            if factor and factor < 1 and factor * quantity.value < 1:
+                found[-1] = replace(last, value=last.value + factor * quantity.value, end=quantity.end, precision=None)
                 continue
         found.append(quantity)
     return found

@@ -9,8 +9,8 @@ from itertools import pairwise
 from jostle.jobs.arithmetic import measures
 from jostle.jobs.grading import markup, quantities
 
-_LONGEST = 4000
-_ASKED = re.compile(
+_MAX_CHARS = 4000
+_ASKED_UNIT = re.compile(
     rf"(?:多少|几(?![分何折成])|几(?=分钟)|(?i:how many|how much|, in|answer in))\ ?(?:more |total )?"
     rf"(?P<scale>[百千]?万|亿)?(?P<unit>{quantities.UNIT})?"
 )
@@ -21,6 +21,10 @@ _NOUN = re.compile(
 _PERCENT = re.compile(
     r"百分之|百分[比数率点]|(?:率|浓度)(?:[是为约有]|达到|大约){0,3}(?:多少|几|[?=.。])|多少 ?%|(?i:percent)"
 )
+_TENTHS = re.compile("(?:几|多少)[折成]")
+_FRACTION = re.compile("几分之几|比(?:[是为]多少|值)")
+_ORDINAL = re.compile(r"第几|第多少|名次|(?i:(?:what|which) (?:place|position|floor|day|rank))")
+_ENGLISH_SCALE = re.compile(r"(?i)\b(?:in|many)( thousand| million| billion)s?\b")
 _SENTENCE_END = re.compile(r"(?<=[。?!\n])|(?<=\. )(?<!\b[MD]r\. )(?<!\bMs\. )(?<!\bMrs\. )")
 
 
@@ -33,7 +37,7 @@ class Question:
     noun: str
     """What it counts, which may be no known unit: the stem "post" for "how many posts"."""
     scale: int
-    """10000 for 多少万元."""
+    """The multiplier that it asks in, such as 10000 for 多少万元."""
     percent: bool
     tenths: bool
     """It asks 几折 or 几成."""
@@ -43,6 +47,7 @@ class Question:
 
     @cached_property
     def givens(self) -> frozenset[tuple[Fraction, str]]:
+        """The value and unit of each number in the question."""
         return frozenset((given.value, given.unit) for given in quantities.find(self.text))
 
     @cached_property
@@ -55,29 +60,43 @@ class Question:
 
 
 def grams(text: str) -> set[str]:
-    """Word stems, and Chinese characters with their pairs: a cheap measure of what a text is about."""
-    words = {word[:5] for word in re.findall(r"[a-z]{3,}", text.lower())}
+    """Returns English word stems, and Chinese characters and bigrams: a cheap measure of what a text is about."""
+    stems = {word[:5] for word in re.findall(r"[a-z]{3,}", text.lower())}
     runs = re.findall(r"[\u4e00-\u9fff]+", text)
-    return words | {a + b for run in runs for a, b in pairwise(run)} | {c for run in runs for c in run}
+    bigrams = {first + second for run in runs for first, second in pairwise(run)}
+    characters = {character for run in runs for character in run}
+    return stems | bigrams | characters
+
+
+def _last_that_asks(pieces: list[str], default: str) -> str:
+    return next((piece for piece in reversed(pieces) if _ASKS.search(piece)), default)
 
 
 @lru_cache(256)
 def read(question: str) -> Question:
-    text = markup.plain(question[-_LONGEST:])
-    sentences = [sentence for sentence in _SENTENCE_END.split(text) if _ASKS.search(sentence)] or [text]
-    clauses = [clause for clause in re.split("[，；]", sentences[-1]) if _ASKS.search(clause)] or [text]
-    asked = [match for match in _ASKED.finditer(clauses[-1]) if match["unit"] or match["scale"]]
-    unit, scale = (asked[-1]["unit"] or "", asked[-1]["scale"]) if asked else ("", None)
-    if large := re.search(r"(?i)\b(?:in|many)( thousand| million| billion)s?\b", sentences[-1]):
-        scale = large[1].lower()
+    text = markup.plain(question[-_MAX_CHARS:])
+    sentence = _last_that_asks(_SENTENCE_END.split(text), default=text)
+    clause = _last_that_asks(re.split("[，；]", sentence), default=text)
+
+    unit, scale = "", ""
+    for match in _ASKED_UNIT.finditer(clause):  # the last that names either wins
+        if match["unit"] or match["scale"]:
+            unit, scale = match["unit"] or "", match["scale"] or ""
+    if english_scale := _ENGLISH_SCALE.search(sentence):
+        scale = english_scale[1].lower()
+    noun = ""
+    if nouns := _NOUN.findall(clause):
+        english, chinese = nouns[-1]
+        noun = (english or chinese).lower()
+
     return Question(
         text,
-        clauses[-1],
+        clause,
         quantities.SYNONYMS.get(unit, unit),
-        "".join((_NOUN.findall(clauses[-1]) or [""])[-1]).lower(),
-        quantities.SCALES.get(scale or "", 1),
-        percent=bool(_PERCENT.search(sentences[-1])) and unit not in (*measures.UNITS, "度", "摄氏度"),
-        tenths=bool(re.search("(?:几|多少)[折成]", clauses[-1])),
-        fraction=bool(re.search("几分之几|比(?:[是为]多少|值)", clauses[-1])),
-        ordinal=bool(re.search(r"第几|第多少|名次|(?i:(?:what|which) (?:place|position|floor|day|rank))", clauses[-1])),
+        noun,
+        quantities.SCALES.get(scale, 1),
+        percent=bool(_PERCENT.search(sentence)) and unit not in (*measures.UNITS, "度", "摄氏度"),
+        tenths=bool(_TENTHS.search(clause)),
+        fraction=bool(_FRACTION.search(clause)),
+        ordinal=bool(_ORDINAL.search(clause)),
     )

@@ -18,32 +18,38 @@ OUTCOMES = {word: outcome for outcome, words in _VERDICTS.items() for word in wo
 
 
 def completion(row: Row) -> Completion:
-    """An empty output is a reply with no answer."""
+    """Returns the row's output. An empty cell is a reply with no answer, but a missing column is an error."""
     text = (row.get("output") or "") if "output" in row.cells else row["output"]
     finish = (row.get("finish_reason") or "stop").lower()
     return Completion.bare(text, "length" if finish == "max_tokens" else finish)
 
 
 def records(rows: Sequence[Row]) -> list[Recorded]:
-    found: dict[object, str] = {}
+    places: dict[object, str] = {}
     result = []
     for row in rows:
-        result.append(record := _record(row))
-        if (key := (record.model, record.item.problem, record.item.variant, record.sample)) in found:
-            raise row.error(f"{found[key]} has the same model, problem and variant; number repeats in `sample`")
-        found[key] = row.place
+        record = _record(row)
+        key = (record.model, record.item.problem, record.item.variant, record.sample)
+        if key in places:
+            raise row.error(f"{places[key]} has the same model, problem and variant; number repeats in `sample`")
+        places[key] = row.place
+        result.append(record)
     return result
 
 
 def _record(row: Row) -> Recorded:
-    """An output with its answer is graded here, whatever verdict came with it."""
-    model, problem, (variant, kind) = row.name("model"), row.name("problem"), problems.variant(row)
+    """Reads one row. If it has an output and an expected answer, it is graded here, whatever verdict came with it."""
+    model, problem = row.name("model"), row.name("problem")
+    variant, kind = problems.variant(row)
     question = problems.question(row) if row.get("question") else ""
-    item = Item(problem, variant, kind, 0, question, (golds.expected(row),) if row.get("answer") else ())
-    if not (sample := row.get("sample") or "0").isdecimal() or len(sample) > 6:
+    expected = (golds.expected(row),) if row.get("answer") else ()
+    item = Item(problem, variant, kind, 0, question, expected)
+    sample = row.get("sample") or "0"
+    if not sample.isdecimal() or len(sample) > 6:
         raise row.error(f"`sample` must be a small whole number, not {sample!r}")
     verdict = row.get("correct")
-    if item.expected and (row.get("output") or (not verdict and row.cells.get("output") == "")):
+    is_empty_reply = not verdict and row.cells.get("output") == ""
+    if item.expected and (row.get("output") or is_empty_reply):
         reply = completion(row)
         return Recorded(model, item, int(sample), reply, GRADER.version, GRADER.grade(item, reply), row.error)
     if not verdict:

@@ -15,17 +15,20 @@ from jostle.store.errors import JostleError
 
 MAX_CHARACTERS = 400
 CPU_SECONDS = 3.0
-"""Processor time, so that a busy machine changes no grade."""
+"""The limit is on processor time, so that a busy machine changes no grade."""
+# A tower of powers, a huge exponent, or a huge or repeated factorial would take too long to evaluate.
 _EXPLOSIVE = re.compile(r"\^[{(]?[^{}()]{0,9}\^|\^[{(]?[0-9]{5}|[0-9]{4}[)}]?!|![)}]?!")
 
 
 def _bare(latex: str) -> str:
-    latex = re.sub(r"\\(?:text|mbox|mathrm)\s?\{([^{}]*)\}", r"\1", latex.replace("\\dfrac", "\\frac"))
+    """Removes the LaTeX that only affects appearance."""
+    latex = latex.replace("\\dfrac", "\\frac")
+    latex = re.sub(r"\\(?:text|mbox|mathrm)\s?\{([^{}]*)\}", r"\1", latex)
     return re.sub(r"\\left|\\right|\\[!,; ]|[\s$]", "", latex)
 
 
 def equal(answer: str, gold: str) -> bool:
-    """What cannot be parsed, or is beyond the bounds, equals nothing but its own text."""
+    """Compares two formulas. One that cannot be parsed, or is beyond the limits, equals nothing but its own text."""
     if _bare(answer) == _bare(gold) and re.search(r"\w", gold):
         return True
     if any(len(side) > MAX_CHARACTERS or _EXPLOSIVE.search(_bare(side)) for side in (answer, gold)):
@@ -34,18 +37,23 @@ def equal(answer: str, gold: str) -> bool:
 
 
 class _Checker:
+    """The math-verify process. It starts on first use, and again after a comparison has ended it."""
+
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._process: subprocess.Popen[str] | None = None
 
     def ask(self, answer: str, gold: str) -> bool:
         with self._lock:
-            process = self._process = self._process or self._start()
+            if self._process is None:
+                self._process = self._start()
+            process = self._process
             assert process.stdin
             assert process.stdout
             with contextlib.suppress(BrokenPipeError):
                 print(json.dumps([answer, gold]), file=process.stdin, flush=True)
-            if not (verdict := process.stdout.readline()):
+            verdict = process.stdout.readline()
+            if not verdict:  # the process has ended
                 self.close()
             return verdict == "True\n"
 
@@ -71,6 +79,7 @@ def _checker() -> _Checker:
 
 
 def _serve() -> None:
+    """Runs in the child process. It reads an answer and a gold from each line, and prints True or False."""
     logging.disable()
     from math_verify import LatexExtractionConfig, parse, verify
 
@@ -78,7 +87,7 @@ def _serve() -> None:
         config = [LatexExtractionConfig()]
         return parse(f"$\\boxed{{{latex}}}$", config, fallback_mode="no_fallback", parsing_timeout=None)
 
-    read("x")
+    read("x")  # loads the parser before any time is counted
     print("ready", flush=True)
     for line in sys.stdin:
         # Nothing handles SIGPROF, so it ends the process even inside a call that Python cannot interrupt.

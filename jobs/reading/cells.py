@@ -10,12 +10,16 @@ _CONVERTED = re.compile(
     r"|0[0-9]+|[0-9.]{16,}|[0-9.]+e[-+]?[0-9]+|\([0-9.,]+\))\s*\Z",  # a number that would be written otherwise
     re.I,
 )
+_NEGATIVE_NUMBER = re.compile(r"-[0-9.]{1,15}")
 
 
 def guard(text: str) -> str:
-    """An apostrophe goes before what would become a formula, a date or another number."""
-    return f"'{text}" if _CONVERTED.match(text.lstrip("'")) and not re.fullmatch(r"-[0-9.]{1,15}", text) else text
+    """Puts an apostrophe before text that a spreadsheet would turn into a formula, a date or another number."""
+    if _CONVERTED.match(text.lstrip("'")) and not _NEGATIVE_NUMBER.fullmatch(text):
+        return f"'{text}"
+    return text
 
 
 def unguard(text: str) -> str:
+    """Removes a leading apostrophe only if `guard` would have put it there."""
     return text[1:] if text.startswith("'") and guard(text[1:]) == text else text

@@ -20,24 +20,27 @@ NAMES = {
     "sample": ("sample",),
     "label": ("label", "标注"),
     "coder": ("coder",),
-    # Of data sets that pair each question with its original: GSM-Plus, and CMATH's distractors.
+    # These are in data sets that pair each question with its original: GSM-Plus, and CMATH's distractors.
     "seed_question": ("seedquestion", "original"),
     "seed_answer": ("seedanswer",),
     "perturbation_type": ("perturbationtype",),
     "distractor": ("distractor",),
 }
-_COLUMN = {name: (column, rank) for column, names in NAMES.items() for rank, name in enumerate(names)}
+_COLUMN_AND_RANK = {name: (column, rank) for column, names in NAMES.items() for rank, name in enumerate(names)}
+_IGNORED = re.compile(r"[\s_\-:*\ufeff\u200b]")
 
 
 def recognise(header: Iterable[str]) -> dict[str, str]:
-    """Each known column, with its name in this header. Case, width, spaces and underscores do not matter.
+    """Maps each known column to its name in this header. Case, width, spaces and underscores do not matter.
 
-    Raises ValueError where two names are the same but for those.
+    Raises ValueError where two names differ only in those.
     """
     found: dict[tuple[str, int], str] = {}
     for name in header:
-        if known := _COLUMN.get(re.sub(r"[\s_\-:*\ufeff\u200b]", "", unicodedata.normalize("NFKC", name).lower())):
+        normalised = _IGNORED.sub("", unicodedata.normalize("NFKC", name).lower())
+        if known := _COLUMN_AND_RANK.get(normalised):
             if known in found:
                 raise ValueError(f"there are two columns named {name.strip()!r}")
             found[known] = name
+    # In reverse order, a column's best-ranked name comes last and overwrites the others.
     return {column: name for (column, _), name in sorted(found.items(), reverse=True)}

@@ -12,12 +12,12 @@ class Query:
     v: str
     truth: bool
     depth: int | None
-    """The shortest path, or None where there is none."""
+    """The length of the shortest path from u to v, or None where there is none."""
 
 
 @dataclass(frozen=True)
 class Graph:
-    """G(n, p). These four fields are all that it depends on."""
+    """An Erdős–Rényi graph G(n, p). These four fields are all that it depends on."""
 
     seed: int
     n: int
@@ -42,7 +42,7 @@ class Graph:
 
     @cached_property
     def edges(self) -> list[tuple[str, str]]:
-        """In random order, and each either way round."""
+        """The edges by name, in random order and each in a random direction."""
         rng = self._random("order")
         return [self._named(pair, rng) for pair in rng.sample(self._pairs, len(self._pairs))]
 
@@ -52,7 +52,7 @@ class Graph:
 
     @cached_property
     def _within(self) -> list[list[int]]:
-        """For each depth up to the diameter, the set of nodes within it of each node, as bits."""
+        """`_within[depth][node]` is a bit set of the nodes within `depth` steps of `node`, up to the diameter."""
         levels = [[1 << node for node in range(self.n)]]
         while True:
             last, grown = levels[-1], levels[-1].copy()
@@ -65,15 +65,19 @@ class Graph:
 
     @property
     def diameter(self) -> int:
-        """The longest shortest path within any class."""
+        """The length of the longest shortest path within any equivalence class."""
         return len(self._within) - 1
 
     @property
     def mean_depth(self) -> float | None:
-        """Over all connected pairs."""
-        reached = [sum(nodes.bit_count() for nodes in level) for level in self._within]
-        total = sum(reached[-1] - count for count in reached)
-        return total / (reached[-1] - self.n) if self._pairs else None
+        """The mean length of the shortest path over all connected pairs, or None if there are no edges."""
+        if not self._pairs:
+            return None
+        pairs_within = [sum(nodes.bit_count() for nodes in level) for level in self._within]
+        # A pair at depth d is missing from exactly d levels, so the missing pairs add up to the sum of the depths.
+        total_depth = sum(pairs_within[-1] - count for count in pairs_within)
+        connected_pairs = pairs_within[-1] - self.n  # without each node's pair with itself
+        return total_depth / connected_pairs
 
     def _depth(self, u: int, v: int) -> int | None:
         if not self._within[-1][u] >> v & 1:
@@ -81,18 +85,30 @@ class Graph:
         return next(depth for depth, level in enumerate(self._within) if level[u] >> v & 1)
 
     def queries(self, k: int, *, by_depth: bool) -> list[Query]:
-        """Distinct pairs. `by_depth` draws a depth first, and counts "not connected" as one of them."""
-        rng, chosen = self._random("queries"), dict[tuple[int, int], None]()
-        if by_depth:
-            classes: dict[int | None, list[tuple[int, int]]] = {}
-            for pair in combinations(range(self.n), 2):
-                classes.setdefault(self._depth(*pair), []).append(pair)
+        """Draws k distinct pairs: uniformly or, with `by_depth`, evenly over the depths."""
+        rng = self._random("queries")
+        pairs = self._draw_by_depth(k, rng) if by_depth else self._draw_uniformly(k, rng)
+        queries = []
+        for pair in pairs:
+            u, v = self._named(pair, rng)
+            depth = self._depth(*pair)
+            queries.append(Query(u, v, truth=depth is not None, depth=depth))
+        return queries
+
+    def _draw_uniformly(self, k: int, rng: Random) -> list[tuple[int, int]]:
+        chosen: dict[tuple[int, int], None] = {}  # a set that keeps its order
         while len(chosen) < k:
-            if by_depth:
-                pairs = rng.choice([pairs for pairs in classes.values() if pairs])
-                chosen[pairs.pop(rng.randrange(len(pairs)))] = None
-            else:
-                u, v = sorted(rng.sample(range(self.n), 2))
-                chosen[u, v] = None
-        depths = [self._depth(*pair) for pair in chosen]
-        return [Query(*self._named(p, rng), d is not None, d) for p, d in zip(chosen, depths, strict=True)]
+            u, v = sorted(rng.sample(range(self.n), 2))
+            chosen[u, v] = None
+        return list(chosen)
+
+    def _draw_by_depth(self, k: int, rng: Random) -> list[tuple[int, int]]:
+        """Draws a depth, and then a pair at that depth, k times. "Not connected" counts as one of the depths."""
+        unused: dict[int | None, list[tuple[int, int]]] = {}
+        for pair in combinations(range(self.n), 2):
+            unused.setdefault(self._depth(*pair), []).append(pair)
+        chosen = []
+        for _ in range(k):
+            at_depth = rng.choice([pairs for pairs in unused.values() if pairs])
+            chosen.append(at_depth.pop(rng.randrange(len(at_depth))))
+        return chosen
