@@ -15,16 +15,23 @@ BANK = Path(__file__).parent / "bank"
 
 
 def template_files(path: Path) -> Sequence[Path]:
-    """A problem is named after its file. Hidden files, such as editors and macOS leave, are no templates."""
+    """Lists the templates, but not hidden files such as editors and macOS leave.
+
+    A problem is named after its file, so no two files may share a name.
+    """
     if not path.is_dir():
         return [path]
-    files = sorted(f for f in path.rglob("*.[tT][oO][mM][lL]") if "/." not in f"/{f.relative_to(path)}")
+    files = sorted(file for file in path.rglob("*.[tT][oO][mM][lL]") if not _is_hidden(file.relative_to(path)))
     if not files:
         raise InputError(f"{path}: holds no .toml template")
-    for name, count in Counter(file.stem for file in files).most_common(1):
-        if count > 1:
-            raise InputError(f"{path}: {count} templates are named {name}")
+    name, count = Counter(file.stem for file in files).most_common(1)[0]
+    if count > 1:
+        raise InputError(f"{path}: {count} templates are named {name}")
     return files
+
+
+def _is_hidden(path: Path) -> bool:
+    return any(part.startswith(".") for part in path.parts)
 
 
 def read_template(path: Path) -> Template:
@@ -41,7 +48,7 @@ def blaming(path: Path) -> Iterator[None]:
 
 
 def verify(path: Path, seeds: int) -> None:
-    """Everything that can be checked about one template, on seeds 0 to `seeds` - 1."""
+    """Runs every check on one template, on seeds 0 to `seeds` - 1."""
     with blaming(path):
         problem = Problem(path.stem, read_template(path))
         problem.check_inquiries()

@@ -10,7 +10,7 @@ from jostle.jobs.templates.template import ANSWER, Template
 @dataclass(frozen=True)
 class Instance:
     values: Values
-    """Givens, constants and steps."""
+    """The value of each given, constant and step."""
     trace: list[Fraction]
     """The result of every operation on the way to the answer."""
 
@@ -19,8 +19,8 @@ class Instance:
         return self.values[ANSWER]
 
 
-def work(template: Template, known: Values) -> Instance:
-    """Raises ValueError where the numbers make no sense."""
+def compute_instance(template: Template, known: Values) -> Instance:
+    """Computes the steps from the givens and constants. Raises ValueError where the numbers make no sense."""
     values = dict(known)
     trace: list[Fraction] = []
     for name, step in template.steps.items():
@@ -30,13 +30,13 @@ def work(template: Template, known: Values) -> Instance:
             raise ValueError(f"`{name}` cannot be computed: {error}") from error
         if not template.signed and min(trace, default=0) < 0:
             raise ValueError(f"working out `{name}` goes through a negative number")
-    if reason := absurdity(template, values):
+    if reason := broken_rule(template, values):
         raise ValueError(reason)
     return Instance(values, trace)
 
 
-def absurdity(template: Template, values: Values) -> str | None:
-    """Why these values cannot be, if so. A rule about a quantity that is not among them is passed over."""
+def broken_rule(template: Template, values: Values) -> str | None:
+    """Describes the first rule that these values break, if any. Rules about absent quantities are skipped."""
     for name, quantity in template.quantities.items():
         if (value := values.get(name)) is None:
             continue

@@ -8,7 +8,7 @@ from random import Random
 from jostle.jobs.arithmetic.expression import Values, evaluate
 from jostle.jobs.arithmetic.numerals import Numeral
 from jostle.jobs.templates import consistency, draws
-from jostle.jobs.templates.instance import Instance, work
+from jostle.jobs.templates.instance import Instance, compute_instance
 from jostle.jobs.templates.proof import NoSingleSolution, System
 from jostle.jobs.templates.template import ANSWER, EXTRA, PLACEHOLDER, Template
 
@@ -23,9 +23,9 @@ class Problem:
         self.name = name
         self.template = template
         self._system = System(template, template.relations)
-        self.original = work(template, template.original)
+        self.original = compute_instance(template, template.original)
         self.solution = self._system.solution(template.original)
-        self._compare(self.original, self.solution)
+        self._check_agreement(self.original, self.solution)
         if template.source and template.source.answer.value != self.original.answer:
             raise ValueError(f"the answer is {self.original.answer}, but its source has {template.source.answer}")
 
@@ -41,7 +41,8 @@ class Problem:
             "written_by": template.written_by,
         }
 
-    def _compare(self, instance: Instance, solution: Values) -> None:
+    def _check_agreement(self, instance: Instance, solution: Values) -> None:
+        """Checks that the formulas and the relations give the same values."""
         for name, value in instance.values.items():
             if solution.get(name, value) != value:
                 where = ", ".join(f"{given}={numeral}" for given, numeral in self.numerals(instance.values).items())
@@ -50,33 +51,41 @@ class Problem:
                 )
 
     def fresh_instances(self, seed: int, *, long: bool) -> Iterator[Instance]:
-        """Numbers with no single solution are passed over. A formula that is wrong for any numbers is an error."""
+        """Yields verified instances with new numbers.
+
+        Numbers with no single solution are skipped. A formula that is wrong for any numbers is an error.
+        """
         rng = Random(f"{seed}/{self.name}/{long}")
-        refused = 0
+        unsolved = 0
         for instance in draws.draw(self.template, self.original, rng, long=long):
             try:
                 solution = self._system.solution({name: instance.values[name] for name in self.template.original})
             except NoSingleSolution as error:
-                if (refused := refused + 1) == MAX_UNSOLVED:
+                unsolved += 1
+                if unsolved == MAX_UNSOLVED:
                     raise ValueError(f"in {MAX_UNSOLVED} draws in a row, {error}") from error
                 continue
-            self._compare(instance, solution)
-            refused = 0
+            self._check_agreement(instance, solution)
+            unsolved = 0
             yield instance
 
     def tell(self, sentences: Sequence[str], values: Values, language: str, extra: Numeral | None = None) -> str:
-        numerals = self.numerals(values) | ({EXTRA: extra} if extra else {})
-        return PLACEHOLDER.sub(lambda match: str(numerals[match[1]]), ("" if language == "zh" else " ").join(sentences))
+        """Joins the sentences and fills in their placeholders. `extra` is a distractor's number."""
+        numerals = self.numerals(values)
+        if extra:
+            numerals[EXTRA] = extra
+        separator = "" if language == "zh" else " "
+        return PLACEHOLDER.sub(lambda match: str(numerals[match[1]]), separator.join(sentences))
 
     def check_inquiries(self) -> None:
-        """Verifies the parts that no variant of this study shows: the missing given, the step and the redefinition."""
+        """Verifies the parts that only CogMath uses: the missing given, the step and the redefinition."""
         template = self.template
         if template.missing and not self._system.needs(template.missing):
             raise ValueError(f"the answer does not depend on the missing given, `{template.missing}`")
         if template.step and self.solution[template.step] == self.original.answer:
             raise ValueError(f"the step `{template.step}` has the answer's value, so reciting that would pass")
         if change := template.redefinition:
-            relations = [change.relation if r.tree == change.replaces.tree else r for r in template.relations]
+            relations = [change.relation if old.tree == change.replaces.tree else old for old in template.relations]
             try:
                 answer = System(template, relations).solution(template.original)[ANSWER]
                 stated = evaluate(change.answer.tree, self.original.values)
@@ -88,6 +97,7 @@ class Problem:
                 raise ValueError("the redefinition leaves the answer as it was")
 
     def numerals(self, values: Values) -> dict[str, Numeral]:
+        """Returns each given and constant at these values, in the form in which the template writes it."""
         known = {**self.template.givens, **self.template.constants}
         return {name: Numeral(values[name], spec.value.form) for name, spec in known.items()}
 
@@ -96,4 +106,5 @@ class Problem:
         return any(given.value.form == "fraction" for given in self.template.givens.values())
 
     def written(self, value: Fraction) -> str:
+        """Writes an answer as a decimal, or as a fraction if a given is one or the decimal does not terminate."""
         return str(Numeral(value, "fraction" if self._in_fractions else "decimal"))

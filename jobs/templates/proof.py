@@ -8,15 +8,17 @@ import sympy
 
 from jostle.jobs.arithmetic import expression
 from jostle.jobs.arithmetic.expression import Expression, Node, Operation, Values
-from jostle.jobs.templates.instance import absurdity
+from jostle.jobs.templates.instance import broken_rule
 from jostle.jobs.templates.template import ANSWER, Template
 
 
 class NoSingleSolution(ValueError):
-    """A fault of these numbers, which other numbers may not have."""
+    """The relations have no single admissible solution at these numbers, though they may at others."""
 
 
 class Irrational(ValueError):
+    """A solution is irrational. `answer` approximates its answer, if the answer is among the unknowns."""
+
     def __init__(self, answer: float | None) -> None:
         super().__init__("the relations have a solution that is not rational")
         self.answer = answer
@@ -54,7 +56,7 @@ class System:
         return expression.ARITHMETIC["-" if node.name == "=" else node.name](left, right)
 
     def _opaque(self, call: Operation) -> Any:
-        """A function of givens is one more given."""
+        """Returns a symbol for a function of givens, which SymPy then treats as one more given."""
         if not set(expression.names(call)) <= self._template.original.keys():
             raise ValueError(f"in a relation, {call.name}() may take only givens and constants")
         symbol = sympy.Symbol(repr(call))
@@ -62,7 +64,7 @@ class System:
         return symbol
 
     def _solve(self, residuals: list[Any]) -> list[dict[Any, Any]]:
-        """Candidates: they include every solution, and `solution` throws out the false ones."""
+        """Returns candidates that include every solution. `solution` discards the false ones."""
         numerators = [residual.as_numer_denom()[0] for residual in residuals]
         try:
             found = _eliminate(numerators, self._unknowns)
@@ -71,49 +73,58 @@ class System:
         return [solution for solution in found if len(solution) == len(self._unknowns)]
 
     def solution(self, known: Values) -> Values:
-        """The one admissible solution at these givens."""
+        """Returns the one admissible solution at these givens."""
         try:
-            inputs = {s: sympy.Rational(expression.evaluate(node, known)) for s, node in self._inputs.items()}
+            inputs = {symbol: sympy.Rational(expression.evaluate(node, known)) for symbol, node in self._inputs.items()}
         except ArithmeticError as error:
             raise ValueError(f"a relation cannot be computed: {error}") from error
-        if reason := absurdity(self._template, known):
+        if reason := broken_rule(self._template, known):
             raise NoSingleSolution(reason)
         candidates = [{x: value.xreplace(inputs) for x, value in found.items()} for found in self._solutions]
-        if not candidates or not all(v.is_Rational for found in candidates for v in found.values()):
+        if not candidates or not all(map(_is_rational, candidates)):
+            # The solution in symbols may not apply at these numbers, so solve again with them put in.
             candidates = self._solve([residual.xreplace(inputs) for residual in self._residuals])
 
         admissible: list[Values] = []
         for found in candidates:
-            if not all(v.is_Rational for v in found.values()):
-                if all(v.is_real and (self._template.signed or v > 0) for v in found.values()):
-                    raise Irrational(next((float(v) for x, v in found.items() if x.name == ANSWER), None))
+            if not _is_rational(found):
+                if all(value.is_real and (self._template.signed or value > 0) for value in found.values()):
+                    answer = next((float(value) for x, value in found.items() if x.name == ANSWER), None)
+                    raise Irrational(answer)
                 continue
-            values = {**known, **{x.name: Fraction(v.p, v.q) for x, v in found.items()}}
-            if values in admissible or absurdity(self._template, values) or not self._hold(values):
+            values = {**known, **{x.name: Fraction(value.p, value.q) for x, value in found.items()}}
+            if values in admissible or broken_rule(self._template, values) or not self._relations_hold(values):
                 continue
-            point = inputs | found
-            if not sympy.Matrix([[d.xreplace(point) for d in row] for row in self._jacobian]).to_DM().det():
+            if self._is_singular(inputs | found):
                 raise NoSingleSolution("the relations do not pin their solution down at these numbers")
             admissible.append(values)
         if len(admissible) != 1:
             raise NoSingleSolution(f"the relations have {len(admissible)} admissible solutions, not one")
         return admissible[0]
 
-    def _hold(self, values: Values) -> bool:
+    def _is_singular(self, point: dict[Any, Any]) -> bool:
+        jacobian = sympy.Matrix([[derivative.xreplace(point) for derivative in row] for row in self._jacobian])
+        return not jacobian.to_DM().det()
+
+    def _relations_hold(self, values: Values) -> bool:
         try:
             return all(expression.evaluate(relation.tree, values) for relation in self._relations)
         except ArithmeticError:
             return False
 
     def needs(self, given: str) -> bool:
-        """Whether the answer depends on this given."""
+        """Says whether the answer depends on this given."""
         symbols = {symbol for symbol, node in self._inputs.items() if given in expression.names(node)}
         answers = [sympy.cancel(found[sympy.Symbol(ANSWER)]) for found in self._solutions]
         return any(symbols & answer.free_symbols for answer in answers)
 
 
+def _is_rational(solution: dict[Any, Any]) -> bool:
+    return all(value.is_Rational for value in solution.values())
+
+
 def _eliminate(polynomials: list[Any], unknowns: list[Any]) -> list[dict[Any, Any]]:
-    """`sympy.solve`, after substituting away each equation that is linear in its only unknown.
+    """Calls `sympy.solve`, after substituting away each equation that is linear in its only unknown.
 
     Most word problems are a chain of those, and this way takes a tenth of the time.
     """
@@ -121,7 +132,11 @@ def _eliminate(polynomials: list[Any], unknowns: list[Any]) -> list[dict[Any, An
         return [{}]
     for index, polynomial in enumerate(polynomials):
         present = [x for x in unknowns if polynomial.has(x)]
-        if len(present) == 1 and (slope := polynomial.diff(x := present[0])) != 0 and not slope.has(x):
+        if len(present) != 1:
+            continue
+        x = present[0]
+        slope = polynomial.diff(x)
+        if slope != 0 and not slope.has(x):
             known = {x: -polynomial.xreplace({x: sympy.S.Zero}) / slope}
             rest = [other.xreplace(known) for i, other in enumerate(polynomials) if i != index]
             return [known | found for found in _eliminate(rest, [y for y in unknowns if y != x])]

@@ -15,7 +15,7 @@ from jostle.store.errors import InputError
 from jostle.store.records import Item, digest
 
 GENERATOR = 1
-"""Part of a setting's name. It goes up whenever the same templates and seed would give other items."""
+"""This is part of a setting's name. It goes up whenever the same templates and seed would give other items."""
 _LEVELS = {"primary": "1-6", "junior": "7-9", "all": "1-12"}
 
 
@@ -38,7 +38,7 @@ class Selection:
     def items(
         self, make: Callable[[Problem, int], Iterable[Item]], options: Options, languages: Set[str]
     ) -> list[Item]:
-        """`make` gets each problem and its position. A template that lacks one of the languages is passed over."""
+        """Calls `make` with each problem and its position. A template that lacks one of the languages is skipped."""
         # A problem has one position in its setting, whichever language asks it.
         order = enumerate(shuffled(self.templates, options.seed))
         chosen = [(position, name) for position, name in order if languages <= self.templates[name].texts.keys()]
@@ -56,7 +56,7 @@ def is_templates(path: Path) -> bool:
 
 
 def select(data: Path | None, level: str | None) -> Selection:
-    """Takes the templates in `data`, or the bank's where that holds none. The bank's default level is primary."""
+    """Takes the templates in `data`, or else the bank's, whose default level is primary."""
     folder = data if data and is_templates(data) else None
     files = {file.stem: file for file in template_files(folder or BANK)}
     # Every file is read, so that a pilot finds a malformed one.
@@ -72,6 +72,11 @@ def select(data: Path | None, level: str | None) -> Selection:
 
 
 def _grades(level: str) -> Container[int | None]:
-    if not (found := re.fullmatch(r"([0-9]{1,2})(?:-([0-9]{1,2}))?", _LEVELS.get(level, level))):
+    found = re.fullmatch(r"([0-9]{1,2})(?:-([0-9]{1,2}))?", _LEVELS.get(level, level))  # such as 5 or 3-6
+    if not found:
         raise InputError(f"--level takes {', '.join(_LEVELS)}, a grade such as 5, or grades such as 3-6.")
-    return [*range(int(found[1]), int(found[2] or found[1]) + 1), *([None] if level == "all" else [])]
+    first, last = int(found[1]), int(found[2] or found[1])
+    grades = range(first, last + 1)
+    if level == "all":
+        return [*grades, None]  # a template need not state its level
+    return list(grades)

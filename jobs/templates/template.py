@@ -151,4 +151,6 @@ class Template(_Entry):
 
     @property
     def texts(self) -> dict[str, Text]:
-        return {"zh": self.zh, **({"en": self.en} if self.en else {})}
+        if self.en:
+            return {"zh": self.zh, "en": self.en}
+        return {"zh": self.zh}

@@ -12,27 +12,30 @@ from jostle.jobs.arithmetic.expression import Node, Operation
 from jostle.jobs.arithmetic.measures import CHINESE, LENGTHS, registry
 
 _POWERS = {f"{word}{length}": (length, n) for word, n in (("平方", 2), ("立方", 3)) for length in LENGTHS}
+"""Each unit of area or volume, as a length and a power: 平方米 is (米, 2)."""
 MEASURES = frozenset({*CHINESE, *_POWERS, "元", "万元", "角", "岁", "分", "度", "千瓦时", "摄氏度", "亩", "斤", "份"})
-"""Units that may come in parts. Any other name, such as 本 or 人, counts things."""
+"""These units may have fractional values. Any other name, such as 本 or 人, counts things."""
 
 MEASURE_WORD = re.compile("|".join(sorted(MEASURES, key=len, reverse=True)))
 
 Powers = frozenset[tuple[str, Fraction]]
-_NONE: Powers = frozenset()
+"""A unit as base units and their exponents: 元/千克 is {(元, 1), (千克, -1)}."""
+_DIMENSIONLESS: Powers = frozenset()
 
 
 @dataclass(frozen=True)
 class Unit:
     text: str = "1"
-    powers: Powers = _NONE
+    powers: Powers = _DIMENSIONLESS
 
     @property
     def word(self) -> str:
-        """What follows the number in a sentence: 元 for 元/千克."""
+        """The word that follows the number in a sentence: 元 for 元/千克."""
         return re.split(r"[*/ ]", self.text)[0]
 
     @property
     def counts(self) -> bool:
+        """Says whether the unit counts things, so that its values must be whole."""
         return dict(self.powers) == {self.text: 1} and self.text not in MEASURES
 
 
@@ -40,11 +43,11 @@ def parse(text: str) -> Unit:
     parsed = expression.parse(text)
     bases = {name: _POWERS.get(name, (name, 1)) for name in parsed.names}
     known = {name: frozenset({(base, Fraction(power))}) for name, (base, power) in bases.items()}
-    return Unit(text.strip(), infer(parsed.tree, known) or _NONE)
+    return Unit(text.strip(), infer(parsed.tree, known) or _DIMENSIONLESS)
 
 
 def infer(node: Node, known: Mapping[str, Powers]) -> Powers | None:
-    """The unit of a formula, or ValueError where its parts disagree.
+    """Returns the unit of a formula, or raises ValueError where its parts disagree.
 
     None stands for a bare number, which takes the unit of whatever it is added to or compared with.
     """
@@ -69,14 +72,15 @@ def infer(node: Node, known: Mapping[str, Powers]) -> Powers | None:
 
 
 def _product(left: Powers | None, right: Powers | None, power: Fraction) -> Powers:
-    total = dict(left or _NONE)
-    for name, exponent in right or _NONE:
+    """Returns the unit of left * right ** power."""
+    total = dict(left or _DIMENSIONLESS)
+    for name, exponent in right or _DIMENSIONLESS:
         total[name] = total.get(name, Fraction(0)) + exponent * power
     return frozenset((name, exponent) for name, exponent in total.items() if exponent)
 
 
 def show(powers: Powers | None) -> str:
-    return "·".join(name if n == 1 else f"{name}^{n}" for name, n in sorted(powers or _NONE)) or "no unit"
+    return "·".join(name if n == 1 else f"{name}^{n}" for name, n in sorted(powers or _DIMENSIONLESS)) or "no unit"
 
 
 def check_conversion(value: Fraction, unit: Unit) -> None:
@@ -88,5 +92,8 @@ def check_conversion(value: Fraction, unit: Unit) -> None:
     if any(n.denominator != 1 for _, n in unit.powers):
         return
     quantity: Any = math.prod(registry().Quantity(Fraction(1), CHINESE[name]) ** int(n) for name, n in unit.powers)
-    if quantity.dimensionless and (true := 1 / Fraction(quantity.m_as(""))) != value:
-        raise ValueError(f"the factor for {unit.text} is {true}, not {value}")
+    if not quantity.dimensionless:
+        return
+    true_factor = 1 / Fraction(quantity.m_as(""))
+    if true_factor != value:
+        raise ValueError(f"the factor for {unit.text} is {true_factor}, not {value}")

@@ -14,23 +14,31 @@ from jostle.jobs.templates import draws
 from jostle.jobs.templates.problem import Problem
 from jostle.jobs.templates.template import ANSWER, Template
 from jostle.jobs.templatize import screening
-from jostle.jobs.templatize.record import NUMBER, Mention, Record, Rejected, parse
+from jostle.jobs.templatize.record import MARKED_NUMBER, NUMBER, Mention, Record, Rejected, parse
 
 Draft = dict[str, Any]
 """A template as its file will hold it."""
 
 _SPREAD = Fraction(2, 5)
+"""A given's range reaches this share of its value to either side."""
 _DRIFT, _RATE_DRIFT = Fraction(5, 2), Fraction(3, 2)
+"""A step may differ from the record's by this factor. The second is for problems about speeds and rates."""
 _ENOUGH, _TRIES = 4, 4000
-"""A template must give so many instances, each within so many draws, for no seed to come up empty."""
-_DENOMINATORS = {False: (2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 15, 20), True: (2, 3, 4, 5, 6, 8, 10, 12, 20)}
-"""That people use for a share, and for a measure."""
-_BULK = {"吨", "万元", "公顷", "棵", "台", "件"}
-"""Ten times as much of these still makes sense."""
+"""A template must give this many instances, each within this many draws, so that no seed comes up empty."""
+# People write these denominators in a share (3/7 of the class), and in a measure (3/4 of a ton).
+_SHARE_DENOMINATORS = (2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 15, 20)
+_MEASURE_DENOMINATORS = (2, 3, 4, 5, 6, 8, 10, 12, 20)
+_BULK_UNITS = {"吨", "万元", "公顷", "棵", "台", "件"}
+"""Ten times as much of these units still makes sense."""
+_COUNTING_UNIT = "[人名位个只本页棵株台件辆张根支枝块头瓶套双朵枚道]"
+_EVERYDAY_SCALE = "每|班|家|组|一[辆台个]|辆|[元人]"
+"""These words tie a story to an everyday size: a rate, a class, a family, a vehicle, a price or a head count."""
+_QUESTION_WORDS = "多少|几|求|多[长远高宽深重大]"
+_COLONS = ("：", ":")
 
 
 def attempt(dataset: str, id_: str, text: str, equation: str, answer: str) -> Draft | str:
-    """The record's template, or the reason why it has none."""
+    """Returns the record's template, or the reason why it has none."""
     try:
         return _draft(parse(text, equation, answer), {"dataset": dataset, "id": id_})
     except Rejected as reason:
@@ -45,18 +53,18 @@ def _draft(record: Record, source: Mapping[str, str]) -> Draft:
         value = numerals.parse(match[1]).value
         return names.get(value) or str(Numeral(value, "decimal"))
 
-    formula = re.sub("⟨(.*?)⟩", term, record.equation)
+    formula = MARKED_NUMBER.sub(term, record.equation)
     steps = _steps(expression.parse(formula).tree)
     values = {name: mention.numeral.value for name, mention in givens.items()}
     for name, step in steps.items():
         values[name] = expression.evaluate(expression.parse(step).tree, values)
-    story, question = _sentences(_with_placeholders(record.text, givens))
-    result: Draft = {
+    story, question = _story_and_question(_with_placeholders(record.text, givens))
+    draft: Draft = {
         "source": {**source, "answer": str(Numeral(record.answer, "decimal"))},
         "topic": "unsorted",
         "relations": [f"{ANSWER} = {formula}"],
         "constraints": list(_constraints(record, givens, values)),
-        "givens": {name: {"value": str(m.numeral), **_bounds(m)} for name, m in givens.items()},
+        "givens": {name: {"value": str(mention.numeral), **_bounds(mention)} for name, mention in givens.items()},
         "steps": {name: {"formula": step} for name, step in steps.items()},
         "zh": {"story": story, "question": question},
     }
@@ -65,17 +73,20 @@ def _draft(record: Record, source: Mapping[str, str]) -> Draft:
     drift = _RATE_DRIFT if re.search("小时|分钟|秒", record.text) else _DRIFT
     floors = [f"{name} >= {Numeral(values[name] / drift, 'decimal')}" for name in steps]
     ceilings = [f"{name} <= {Numeral(values[name] * drift, 'decimal')}" for name in steps]
-    result["constraints"] += floors
-    if growing := {name: _long(mention.numeral) for name, mention in givens.items() if _can_grow(record, mention)}:
-        longer = result | {
-            "givens": result["givens"] | {n: result["givens"][n] | {"long": growing[n]} for n in growing}
-        }
+    draft["constraints"] += floors
+    growing = {
+        name: draft["givens"][name] | {"long": _long_bounds(mention.numeral)}
+        for name, mention in givens.items()
+        if _can_grow(record, mention)
+    }
+    if growing:  # longer numbers would break the ceilings, so this draft has none
+        longer = draft | {"givens": draft["givens"] | growing}
         if _gives_enough(longer, long=False) and _gives_enough(longer, long=True):
             return longer
-    result["constraints"] += ceilings
-    if not _gives_enough(result, long=False):
+    draft["constraints"] += ceilings
+    if not _gives_enough(draft, long=False):
         raise Rejected("too few other numbers are equally hard and keep its steps whole")
-    return result
+    return draft
 
 
 def _with_placeholders(text: str, givens: Mapping[str, Mention]) -> str:
@@ -83,9 +94,10 @@ def _with_placeholders(text: str, givens: Mapping[str, Mention]) -> str:
     return NUMBER.sub(lambda match: f"{{{names[match.start()]}}}" if match.start() in names else match[0], text)
 
 
-def _sentences(text: str) -> tuple[list[str], str]:
+def _story_and_question(text: str) -> tuple[list[str], str]:
+    """Splits the text into clauses. The question runs from the last clause that asks something to the end."""
     *story, question = re.findall(r"[^，。；]+[，。；]*", text)
-    while story and not re.search("多少|几|求|多[长远高宽深重大]", question):
+    while story and not re.search(_QUESTION_WORDS, question):
         question = story.pop() + question
     if not story:
         raise Rejected("it is one bare question, with no story")
@@ -93,83 +105,95 @@ def _sentences(text: str) -> tuple[list[str], str]:
 
 
 def _steps(tree: Node) -> dict[str, str]:
-    """One for each operation, so that constraints can speak of them."""
-    steps: dict[str, str] = {}
+    """Returns a named step for each distinct operation, so that constraints can refer to it."""
+    names: dict[str, str] = {}  # by formula
 
     def name(node: Node) -> str:
         if not isinstance(node, Operation):
             return node if isinstance(node, str) else str(Numeral(node, "decimal"))
         formula = f" {node.name} ".join([name(operand) for operand in node.operands])
-        return steps.setdefault(formula, ANSWER if node is tree else f"s{len(steps) + 1}")
+        return names.setdefault(formula, ANSWER if node is tree else f"s{len(names) + 1}")
 
     name(tree)
-    return {step: formula for formula, step in steps.items()}
+    return {step: formula for formula, step in names.items()}
 
 
 def _constraints(record: Record, givens: Mapping[str, Mention], values: Mapping[str, Fraction]) -> Iterator[str]:
-    """What holds of the record's numbers and may be what makes its story true."""
+    """Yields facts about the record's numbers that its story may depend on, so that new numbers keep them."""
 
     def order(a: str, b: str) -> str:
-        return f"{a} {'<' if values[a] < values[b] else '>' if values[a] > values[b] else '='} {b}"
+        if values[a] < values[b]:
+            return f"{a} < {b}"
+        if values[a] > values[b]:
+            return f"{a} > {b}"
+        return f"{a} = {b}"
 
     shares = [name for name, mention in givens.items() if mention.numeral.form != "decimal" and not mention.unit]
     units = {name: "share" if name in shares else mention.unit for name, mention in givens.items()}
     units[ANSWER] = "share" if "分之几" in record.text else record.asked_unit
     for a, b in combinations(units, 2):
-        if units[a] == units[b] or (b == ANSWER and not units[b] and units[a] != "share"):
+        answer_may_have_same_unit = b == ANSWER and not units[b] and units[a] != "share"
+        if units[a] == units[b] or answer_may_have_same_unit:
             yield order(a, b)
     if shares or units[ANSWER] == "share":
         yield from (f"{name} < 1" for name, value in values.items() if value < 1 and name not in givens)
     if units[ANSWER] == "share" and values[ANSWER] > 1:
         yield f"{ANSWER} > 1"
-    if len(shares) > 1 and (total := sum(values[name] for name in shares)) <= 1:
+    total = sum(values[name] for name in shares)
+    if len(shares) > 1 and total <= 1:
         yield f"{' + '.join(shares)} {'<' if total < 1 else '='} 1"
     # The equation may skip a quantity that the story implies, such as the third of a class that went swimming.
-    if any(re.fullmatch("[人名位个只本页棵株台件辆张根支枝块头瓶套双朵枚道]", unit) for unit in units.values()):
+    if any(re.fullmatch(_COUNTING_UNIT, unit) for unit in units.values()):
         for whole, value in values.items():
             for share in shares:
-                if value > 1 and value.denominator == 1 == (value * values[share]).denominator:
+                if value > 1 and value.denominator == 1 and (value * values[share]).denominator == 1:
                     yield f"mod({whole} * {share}, 1) = 0"
-    ratio = [name for name, m in givens.items() if m.before.endswith(("：", ":")) or m.after.startswith(("：", ":"))]
+    ratio = [name for name, term in givens.items() if term.before.endswith(_COLONS) or term.after.startswith(_COLONS)]
     if len(ratio) == 2 and all(values[name].denominator == 1 for name in ratio):
         yield f"gcd({ratio[0]}, {ratio[1]}) = 1"
 
 
 def _bounds(given: Mention) -> dict[str, list[str]]:
+    """Returns the `choices` of a fraction, or the `range` of any other number."""
     numeral, value = given.numeral, given.numeral.value
     if numeral.digits is None:
-        near = {Fraction(top, bottom) for bottom in _DENOMINATORS[bool(given.unit)] for top in range(1, 30)}
-        alike = [v for v in near if value / 2 <= v <= 2 * value and Numeral(v, "fraction").shape == numeral.shape]
-        return {"choices": [str(v) for v in sorted({value, *alike})]}
-    pitch = draws.pitch(numeral.digits[1], numeral)
-    reach = max(2 * pitch, value * _SPREAD // pitch * pitch)
-    low, high = max(value - reach, pitch if value != 2 * pitch or pitch != 1 else value), value + reach
-    if value < 1 or numeral.form == "percent":  # a part stays a part, and a multiple stays a multiple
-        low, high = (low, min(high, 1 - pitch)) if value < 1 else (max(low, 1 + pitch), high)
-    elif pitch == 1:
+        denominators = _MEASURE_DENOMINATORS if given.unit else _SHARE_DENOMINATORS
+        common = {Fraction(top, bottom) for bottom in denominators for top in range(1, 30)}
+        near = [other for other in common if value / 2 <= other <= 2 * value]
+        alike = [other for other in near if Numeral(other, "fraction").shape == numeral.shape]
+        return {"choices": [str(choice) for choice in sorted({value, *alike})]}
+    step = draws.place_value(numeral.digits[1], numeral)
+    reach = max(2 * step, value * _SPREAD // step * step)
+    low, high = max(value - reach, step), value + reach
+    if value < 1:  # a part stays a part
+        high = min(high, 1 - step)
+    elif numeral.form == "percent":  # a multiple stays a multiple
+        low = max(low, 1 + step)
+    elif step == 1:
         low = max(low, Fraction(2))
     return {"range": [str(Numeral(bound, numeral.form)) for bound in (min(low, value), high)]}
 
 
 def _can_grow(record: Record, given: Mention) -> bool:
-    if given.numeral.form != "decimal" or re.search(
-        "每|班|家|组|一[辆台个]|辆|[元人]", record.text.replace("万元", "")
-    ):
+    """Says whether the story would still make sense if this given had more digits."""
+    if given.numeral.form != "decimal" or re.search(_EVERYDAY_SCALE, record.text.replace("万元", "")):
         return False
-    abstract = not any(mention.unit not in ("", "倍") for mention in record.mentions) and re.search(
-        "[个某甲]数", record.text
-    )
-    return given.unit in _BULK or bool(abstract and not given.unit and not given.after.startswith(("：", ":")))
+    if given.unit:
+        return given.unit in _BULK_UNITS
+    has_no_units = all(mention.unit in ("", "倍") for mention in record.mentions)
+    is_about_pure_numbers = has_no_units and bool(re.search("[个某甲]数", record.text))
+    return is_about_pure_numbers and not given.after.startswith(_COLONS)
 
 
-def _long(numeral: Numeral) -> list[str]:
+def _long_bounds(numeral: Numeral) -> list[str]:
     return [str(Numeral(numeral.value * times, numeral.form)) for times in (5, 30)]
 
 
-def _gives_enough(result: Draft, *, long: bool) -> bool:
+def _gives_enough(draft: Draft, *, long: bool) -> bool:
     try:
-        problem = Problem("draft", Template.model_validate(result))
-        list(islice(draws.draw(problem.template, problem.original, Random(0), long=long, tries=_TRIES), _ENOUGH))
+        problem = Problem("draft", Template.model_validate(draft))
+        instances = draws.draw(problem.template, problem.original, Random(0), long=long, tries=_TRIES)
+        list(islice(instances, _ENOUGH))
     except ValueError:
         return False
     return True

@@ -19,14 +19,18 @@ _UNIT_RULES = ("这个数的单位是题中用到的单位", "这个数的单位
 
 
 async def enrich(draft: Draft, agent: Agent, name: str, index: int) -> Draft:
-    """A passage whose rounds run out is left out. `index` rotates where the distractors go."""
+    """Adds two distractors and two retellings, but leaves out any whose rounds run out.
+
+    `name` is the agent's model. `index` rotates the distractors among the start, the middle and the end.
+    """
     draft = draft | {"generated_by": name}
     sentences = len(draft["zh"]["story"])
+    positions = (0, (sentences + 1) // 2, sentences)
     for number, unit_rule in enumerate(_UNIT_RULES):
-        after = (0, (sentences + 1) // 2, sentences)[(index + number) % 3]
-        draft = await agents.in_rounds(partial(_distract, draft, agent, after, unit_rule)) or draft
+        after = positions[(index + number) % 3]
+        draft = await agents.in_rounds(partial(_add_distractor, draft, agent, after, unit_rule)) or draft
     for _ in range(2):
-        draft = await agents.in_rounds(partial(_retell, draft, agent)) or draft
+        draft = await agents.in_rounds(partial(_add_retelling, draft, agent)) or draft
     return draft
 
 
@@ -45,30 +49,31 @@ def _with_text(draft: Draft, key: str, passage: str) -> Draft:
     return draft | {"zh": draft["zh"] | {key: [*draft["zh"].get(key, []), passage]}}
 
 
-async def _distract(draft: Draft, agent: Agent, after: int, unit_rule: str, round_: int, reason: str) -> Draft:
+async def _add_distractor(draft: Draft, agent: Agent, after: int, unit_rule: str, round_: int, reason: str) -> Draft:
     original = _variants(draft)[0]
     story = [*draft["zh"]["story"], draft["zh"]["question"]]
     place = "".join([*story[:after], "【这里】", *story[after:]])
     place = PLACEHOLDER.sub(lambda match: draft["givens"][match[1]]["value"], place)
-    asked = {"question": original.question, "answer": original.answer, "feedback": _feedback(reason)}
-    reply = await agent(
-        agents.prompt(_PROMPTS / "distractor.zh.txt", place=place, unit_rule=unit_rule, **asked), round_
-    )
+    brief = {"question": original.question, "answer": original.answer, "feedback": _feedback(reason)}
+    prompt = agents.prompt(_PROMPTS / "distractor.zh.txt", place=place, unit_rule=unit_rule, **brief)
+    reply = await agent(prompt, round_)
     sentence = str(agents.fields(reply, "sentence")["sentence"]).strip()
     numbers = NUMBER.findall(sentence)
     if len(numbers) != 1 or numbers[0] in NUMBER.findall(original.question):
         raise SentBack("必须恰好含一个题中没有的阿拉伯数字")
-    sentence = NUMBER.sub(f"{{{EXTRA}}}", sentence) + ("" if sentence.endswith(("。", "，", "；")) else "。")
+    sentence = NUMBER.sub(f"{{{EXTRA}}}", sentence)
+    if not sentence.endswith(("。", "，", "；")):
+        sentence += "。"
     changed = _with_text(draft, "distractors", sentence)
     changed["distractors"] = [*draft.get("distractors", []), {"value": numbers[0], "after": after}]
     return await _judged(changed, "distractor", agent, round_)
 
 
-async def _retell(draft: Draft, agent: Agent, round_: int, reason: str) -> Draft:
+async def _add_retelling(draft: Draft, agent: Agent, round_: int, reason: str) -> Draft:
     original, *others = _variants(draft)
-    avoid = "".join(f"情境也不要与这一稿相同：{v.question}" for v in others if v.kind == "rewrite")
-    asked = {"question": original.question, "answer": original.answer, "feedback": _feedback(reason)}
-    reply = await agent(agents.prompt(_PROMPTS / "retelling.zh.txt", avoid=avoid, **asked), round_)
+    avoid = "".join(f"情境也不要与这一稿相同：{other.question}" for other in others if other.kind == "rewrite")
+    brief = {"question": original.question, "answer": original.answer, "feedback": _feedback(reason)}
+    reply = await agent(agents.prompt(_PROMPTS / "retelling.zh.txt", avoid=avoid, **brief), round_)
     text = str(agents.fields(reply, "problem")["problem"]).strip()
     if re.search("[{}]", text) or not set(NUMBER.findall(text)) <= set(NUMBER.findall(original.question)):
         raise SentBack("出现了原题没有的数字或符号")
@@ -78,13 +83,13 @@ async def _retell(draft: Draft, agent: Agent, round_: int, reason: str) -> Draft
 
 
 async def _judged(draft: Draft, kind: str, agent: Agent, round_: int) -> Draft:
+    """Returns the draft if a judge finds its newest variant of this kind sound, and reaches the same answer."""
     variants = _variants(draft)
     if len({variant.question for variant in variants}) < len(variants):
         raise SentBack("与已有的题目相同")
     newest = [variant for variant in variants if variant.kind == kind][-1]
-    verdict = agents.fields(
-        await agent(agents.prompt(_PROMPTS / "judge.zh.txt", question=newest.question), round_), "answer", "sound"
-    )
+    reply = await agent(agents.prompt(_PROMPTS / "judge.zh.txt", question=newest.question), round_)
+    verdict = agents.fields(reply, "answer", "sound")
     if verdict["sound"] is not True:
         raise SentBack(str(verdict.get("reason") or "审题未通过"))
     if golds.value(golds.exact(str(verdict["answer"]))) != golds.value(newest.answer):

@@ -1,4 +1,4 @@
-"""A table for a paper. Whatever a cell holds stays text."""
+"""A table as Markdown or LaTeX, for a paper. Cells are escaped, so none is read as markup."""
 
 import re
 from collections.abc import Sequence
@@ -6,20 +6,28 @@ from collections.abc import Sequence
 from jostle.jobs.presentation.text import printable
 from jostle.tools.report.tables import Table
 
-_LATEX = {
+_LATEX_ESCAPES = {
     **{character: f"\\{character}" for character in "&%$#_{}"},
-    **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"},
-    **{"<": r"\textless{}", ">": r"\textgreater{}", "[": "{[}", "]": "{]}", "*": "{*}", "×": r"$\times$"},
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "|": r"\textbar{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "[": "{[}",
+    "]": "{]}",
+    "*": "{*}",
+    "×": r"$\times$",
 }
 
 
-def _line(text: str) -> str:
+def _one_line(text: str) -> str:
     return " ".join(printable(text.replace("\n", "; ")).split())
 
 
 def markdown(table: Table) -> str:
     def escape(text: str) -> str:
-        return re.sub(r"[\\`*_\[\]<>|&$~#]", r"\\\g<0>", _line(text))
+        return re.sub(r"[\\`*_\[\]<>|&$~#]", r"\\\g<0>", _one_line(text))
 
     def row(cells: Sequence[str]) -> str:
         return f"| {' | '.join(map(escape, cells))} |"
@@ -28,25 +36,31 @@ def markdown(table: Table) -> str:
     parts = [f"## {table.title}"]
     for block in table.blocks:
         lines = "\n".join([row(table.header), rule, *map(row, block.rows)])
-        parts += [escape(block.heading), lines, "\n".join(f"- {escape(remark)}" for remark in block.remarks)]
+        remarks = "\n".join(f"- {escape(remark)}" for remark in block.remarks)
+        parts += [escape(block.heading), lines, remarks]
     return "\n\n".join(filter(None, [*parts, escape(table.note)])) + "\n"
 
 
 def latex(table: Table) -> str:
     def escape(text: str) -> str:
-        return "".join(_LATEX.get(character, character) for character in _line(text))
+        return "".join(_LATEX_ESCAPES.get(character, character) for character in _one_line(text))
 
     def row(cells: Sequence[str]) -> str:
         return " & ".join(map(escape, cells)) + r" \\"
 
+    alignment = "l" * table.text_columns + "r" * (len(table.header) - table.text_columns)
     parts = ["% Needs the package booktabs, and for Chinese, ctex."]
     for block in table.blocks:
         caption = f"{table.title} ({block.heading})." if block.heading else f"{table.title}."
         lines = [
             r"\begin{table}[htbp]\centering\small",
             rf"\caption{{{escape(caption)} {escape(table.note)}}}",
-            rf"\begin{{tabular}}{{{'l' * table.text_columns}{'r' * (len(table.header) - table.text_columns)}}}",
-            *(r"\toprule", row(table.header), r"\midrule", *map(row, block.rows), r"\bottomrule"),
+            rf"\begin{{tabular}}{{{alignment}}}",
+            r"\toprule",
+            row(table.header),
+            r"\midrule",
+            *map(row, block.rows),
+            r"\bottomrule",
             r"\end{tabular}",
             *(rf"\par{{\footnotesize {escape(remark)}}}" for remark in block.remarks),
             r"\end{table}",

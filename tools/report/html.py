@@ -1,4 +1,4 @@
-"""Filling the templates. Every value is escaped, and only a chart's SVG is not."""
+"""Renders the HTML templates. Every value is escaped, except a chart's SVG."""
 
 import difflib
 import re
@@ -14,22 +14,30 @@ from jostle.tools.report import definitions
 _HERE = Path(__file__).parent
 _MOST_WORDS = 3000
 """Beyond this, comparing word by word is slow, and lines are compared."""
+_RUN = re.compile(r"[0-9]+(?:[./][0-9]+)?%?|[A-Za-z]+|[\u4e00-\u9fff]+|.", re.S)
+"""A run is a number, a Latin word, a stretch of Chinese, or any other single character."""
 
 
 def _words(question: str) -> list[str]:
     import rjieba
 
-    runs = re.findall(r"[0-9]+(?:[./][0-9]+)?%?|[A-Za-z]+|[\u4e00-\u9fff]+|.", question, re.S)
-    return [word for run in runs for word in (rjieba.cut(run) if "\u4e00" <= run[0] <= "\u9fff" else [run])]
+    words: list[str] = []
+    for run in _RUN.findall(question):
+        if "\u4e00" <= run[0] <= "\u9fff":
+            words += rjieba.cut(run)
+        else:
+            words.append(run)
+    return words
 
 
 def changes(own: str, other: str) -> list[tuple[str, bool]]:
     """Cuts `own` into pieces, and says of each whether `other` lacks it."""
-    a, b = _words(own), _words(other)
-    if max(len(a), len(b)) > _MOST_WORDS:
-        a, b = own.splitlines(keepends=True), other.splitlines(keepends=True)
-    opcodes = difflib.SequenceMatcher(None, a, b, autojunk=len(a) > _MOST_WORDS).get_opcodes()
-    return [("".join(a[start:end]), tag != "equal") for tag, start, end, _, _ in opcodes if end > start]
+    own_tokens, other_tokens = _words(own), _words(other)
+    if max(len(own_tokens), len(other_tokens)) > _MOST_WORDS:
+        own_tokens, other_tokens = own.splitlines(keepends=True), other.splitlines(keepends=True)
+    matcher = difflib.SequenceMatcher(None, own_tokens, other_tokens, autojunk=len(own_tokens) > _MOST_WORDS)
+    opcodes = matcher.get_opcodes()
+    return [("".join(own_tokens[start:end]), tag != "equal") for tag, start, end, _, _ in opcodes if end > start]
 
 
 @cache

@@ -1,4 +1,4 @@
-"""The nine dimensions."""
+"""CogMath's nine dimensions, each of which is one kind of inquiry into a problem."""
 
 from dataclasses import dataclass, field
 
@@ -14,7 +14,7 @@ class Inquiry:
     kind: str
     question: str
     answer: str
-    """Where the problem cannot be solved, the original's answer, which must not be given."""
+    """For an unsolvable kind, this is the original's answer, which the model must not give."""
     meta: dict[str, object] = field(default_factory=dict)
 
     @property

@@ -18,18 +18,19 @@ from jostle.jobs.studies.cogmath.dimensions import KINDS, SAME_ANSWER, UNSOLVABL
 from jostle.store.records import Expected, Item
 
 VERSION = 1
-"""Part of a setting's name. It goes up whenever the agents' prompts change."""
+"""This is part of a setting's name. It goes up whenever the agents' prompts change."""
 CALLS = 3 * len(KINDS) - 1
-"""For one problem, if nothing is sent back. A shuffled problem needs no reference."""
+"""One problem takes this many calls if nothing is sent back. A shuffled problem needs no Reference call."""
 _PROMPTS = Path(__file__).with_name("prompts")
 _TASKS = tomllib.loads(Path(__file__).with_name("tasks.toml").read_text("utf-8"))
 
 
 async def inquire(original: Item, agent: Agent) -> dict[str, Any]:
-    """`inquiries`, or the dimension in which the rounds ran out, after which nothing more is spent."""
+    """Returns the nine `inquiries`, or stops at the first kind whose rounds run out and returns it as `left_out`."""
     inquiries = []
     for kind in KINDS:
-        if not (inquiry := await agents.in_rounds(partial(_attempt, original, kind, agent))):
+        inquiry = await agents.in_rounds(partial(_attempt, original, kind, agent))
+        if not inquiry:
             return {"left_out": kind}
         inquiries.append(asdict(inquiry))
     return {"inquiries": inquiries}
@@ -45,10 +46,9 @@ async def _attempt(original: Item, kind: str, agent: Agent, round_: int, reason:
         raise SentBack("<problem> must hold the new question, and nothing else")
     masked = _gold(agents.tagged(draft, "masked")) if kind == "backward" else ""
 
-    candidate = question + (f"\n<masked>{masked}</masked>" if masked else "")
-    review = await agent(
-        agents.prompt(_PROMPTS / f"inquiry-judge.{language}.txt", candidate=candidate, **brief), round_
-    )
+    candidate = f"{question}\n<masked>{masked}</masked>" if masked else question
+    judge_prompt = agents.prompt(_PROMPTS / f"inquiry-judge.{language}.txt", candidate=candidate, **brief)
+    review = await agent(judge_prompt, round_)
     if agents.tagged(review, "verdict").lower() != "accept":
         raise SentBack(agents.tagged(review, "reason"))
 
@@ -57,11 +57,15 @@ async def _attempt(original: Item, kind: str, agent: Agent, round_: int, reason:
         solution = await agent(agents.prompt(_PROMPTS / f"reference.{language}.txt", question=question), round_)
         answer = _gold(agents.tagged(solution, "answer"))
         await anyio.to_thread.run_sync(_check, kind, question, answer, masked or gold)
-    kept = gold if kind in (*SAME_ANSWER, *UNSOLVABLE) else masked or answer
-    return Inquiry(kind, question, kept, {"rounds": round_ + 1})
+    if kind in (*SAME_ANSWER, *UNSOLVABLE):
+        answer = gold
+    elif masked:
+        answer = masked
+    return Inquiry(kind, question, answer, {"rounds": round_ + 1})
 
 
 def _gold(text: str) -> str:
+    """Reads an agent's answer, without the dollar signs of LaTeX around it."""
     answer = golds.exact(re.sub(r"^\$+(.+?)\$+$", r"\1", text[: golds.MAX_ANSWER + 1]))
     if len(answer) > golds.MAX_ANSWER or not re.search(r"\w", answer):
         raise SentBack("the answer must be one short value")
@@ -69,9 +73,20 @@ def _gold(text: str) -> str:
 
 
 def _check(kind: str, question: str, answer: str, known: str) -> None:
-    """The Reference agent sees the new question alone, so its answer is one more test of it."""
-    if (kind == "missing") != (is_open := answer.lower() == "unanswerable"):
-        raise SentBack("a solver found that it cannot be solved" if is_open else f"a solver could still find {answer}")
-    is_known = judge(question, Expected(known), rf"\boxed{{{answer}}}")[0] == "correct"
-    if not is_open and is_known != (kind in (*SAME_ANSWER, "backward")):
-        raise SentBack(f"a solver found {answer}, and the answer must{' not' * is_known} be {known}")
+    """Tests the new question by the answer of the Reference agent, which saw that question alone.
+
+    `known` is the masked number of a backward inquiry, and otherwise the original's answer.
+    """
+    is_unanswerable = answer.lower() == "unanswerable"
+    if kind == "missing":
+        if not is_unanswerable:
+            raise SentBack(f"a solver could still find {answer}")
+        return
+    if is_unanswerable:
+        raise SentBack("a solver found that it cannot be solved")
+    matches = judge(question, Expected(known), rf"\boxed{{{answer}}}")[0] == "correct"
+    must_match = kind in (*SAME_ANSWER, "backward")
+    if must_match and not matches:
+        raise SentBack(f"a solver found {answer}, and the answer must be {known}")
+    if matches and not must_match:
+        raise SentBack(f"a solver found {answer}, and the answer must not be {known}")

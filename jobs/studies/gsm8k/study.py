@@ -24,11 +24,12 @@ URL = (
 )
 SHA256 = "3730d312f6e3440559ace48831e51066acaca737f6eabec99bccb9e4b3c39d14"
 CONTENT = "7116171b593dd44d946cbec5dc33a778"
-"""Of the questions and answers, so that a copy in another format is known too."""
+"""This is a digest of the questions and answers, so that a copy in another format is recognised too."""
 
 
 def _download() -> Path:
-    path, url = cache() / "gsm8k-test.jsonl", os.environ.get("JOSTLE_GSM8K_URL") or URL
+    path = cache() / "gsm8k-test.jsonl"
+    url = os.environ.get("JOSTLE_GSM8K_URL") or URL
     if path.exists() and hashlib.sha256(path.read_bytes()).hexdigest() == SHA256:
         return path
     remedy = "Download GSM8K's test.jsonl yourself and give it with --data, or name a mirror in JOSTLE_GSM8K_URL."
@@ -44,7 +45,7 @@ def _download() -> Path:
 
 
 def build(options: DataOption) -> Work:
-    """The same problems on every seed, so that the gate cannot be tried again on others."""
+    """Chooses the same problems on every seed, so that a model that fails this gate cannot try again on others."""
     path = options.data or _download()
     items = sorted(problems.items(read_rows(path)), key=lambda item: digest(item.question))
     if digest([(item.question, item.expected) for item in items]) != CONTENT:
