@@ -8,9 +8,9 @@ import warnings
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, zip_longest
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from jostle.jobs.reading.cells import unguard
 from jostle.jobs.reading.columns import recognise
@@ -22,7 +22,7 @@ _Lines = Sequence[tuple[int, Sequence[Any]]]
 
 MAX_UNPACKED_BYTES = 1 << 30
 _TITLE_ROWS = 20
-"""How far down the header may be."""
+"""The header may be this far down."""
 _MAIN = {"question", "problem", "output"}
 
 
@@ -36,40 +36,52 @@ class Spoiled:
         return self.cause
 
 
-def _header(lines: _Lines) -> tuple[int, int] | None:
-    """The number of known columns in the likeliest header, and its index."""
-    found = []
+class _Header(NamedTuple):
+    position: int
+    known_columns: int
+
+
+def _header(lines: _Lines) -> _Header | None:
+    """Finds the line with the most known columns. Of equals, the first wins."""
+    candidates = []
     for index, (_, cells) in enumerate(lines[:_TITLE_ROWS]):
-        known = recognise({str(cell).strip().lower() for cell in cells if isinstance(cell, str)})
+        known = recognise({cell.strip().lower() for cell in cells if isinstance(cell, str)})
         if known.keys() & _MAIN:
-            found.append((len(known), -index))
-    return (max(found)[0], -max(found)[1]) if found else None
+            candidates.append(_Header(index, len(known)))
+    return max(candidates, key=lambda header: header.known_columns, default=None)
 
 
 def _records(path: Path, lines: _Lines) -> Records:
     if found := _header(lines):
-        (line, header), body = lines[found[1]], lines[found[1] + 1 :]
-        names = ["" if cell is None else str(cell).strip() for cell in header]
-        if repeated := [name for name in names if name and names.count(name) > 1]:
-            raise InputError(f"{path}, line {line}: there are two columns named {repeated[0]!r}")
-        # A title is a cell or two. A row as full as the header is data, which may not be dropped.
-        for above, cells in lines[: found[1]]:
-            if 2 < sum(map(_filled, cells)) >= sum(map(bool, names)) or _is_bare_pair(cells):
-                raise InputError(f"{path}, line {above}: this looks like a row, but the header is on line {line}")
+        header, body = lines[found.position][1], lines[found.position + 1 :]
+        names = _column_names(path, lines, found.position)
     elif all(_is_bare_pair(cells) for _, cells in lines):
         header, names, body = (), ["question", "answer"], lines  # as MGSM has it
     else:
         raise InputError(
             f"{path}, line {lines[0][0]}: no header with a `question` (题目) or `problem` column was found"
         )
-    while names and not names[-1]:
-        names.pop()
     for line, cells in body:
         if cells == header:  # files that were joined end to end
             continue
         if any(map(_filled, cells[len(names) :])):
             raise InputError(f"{path}, line {line}: more cells than the header's {len(names)}; is a quote missing?")
-        yield f"line {line}", {name: cells[i] if i < len(cells) else None for i, name in enumerate(names) if name}
+        yield f"line {line}", {name: cell for name, cell in zip_longest(names, cells) if name}
+
+
+def _column_names(path: Path, lines: _Lines, position: int) -> list[str]:
+    line, header = lines[position]
+    names = ["" if cell is None else str(cell).strip() for cell in header]
+    while names and not names[-1]:
+        names.pop()
+    named = [name for name in names if name]
+    if repeated := [name for name in named if named.count(name) > 1]:
+        raise InputError(f"{path}, line {line}: there are two columns named {repeated[0]!r}")
+    # A title is a cell or two. A row as full as the header is data, which may not be dropped.
+    for above, cells in lines[:position]:
+        if sum(map(_filled, cells)) >= max(3, len(named)) or _is_bare_pair(cells):
+            raise InputError(f"{path}, line {above}: this looks like a row, but the header is on line {line}")
+    return names
 
 
 def _filled(cell: object) -> bool:
@@ -77,6 +89,7 @@ def _filled(cell: object) -> bool:
 
 
 def _is_bare_pair(cells: Sequence[Any]) -> bool:
+    """Says whether the cells are just a question and a number."""
     filled = [str(cell).strip() for cell in cells if _filled(cell)]
     return len(filled) == 2 and len(filled[0]) > 12 and bool(re.fullmatch(r"-?[0-9][0-9,./]*%?", filled[1]))
 
@@ -95,16 +108,23 @@ def _split(text: str, delimiter: str, *, quoted: bool) -> Iterator[tuple[int, li
         raise ValueError(f"line {line}: a quote is misplaced or never closed ({error})") from error
 
 
-def delimited(path: Path, text: str) -> tuple[Records, bool]:
-    """Also whether the delimiter is a semicolon."""
-    csv.field_size_limit(max(csv.field_size_limit(), len(text)))
-    text = re.sub(r'\A"?sep=."?\n', "\n", text)  # Excel's hint
+def _delimiter(path: Path, text: str) -> str:
+    """Chooses the delimiter that gives the best header. `csv.Sniffer` fails on a title, or on a single column."""
 
     def fit(delimiter: str) -> tuple[int, bool]:
         head = list(islice(_split(text[: 1 << 20].replace('"', ""), delimiter, quoted=False), _TITLE_ROWS))
-        return (_header(head) or (0, 0))[0], all(_is_bare_pair(cells) for _, cells in head)
+        header = _header(head)
+        return header.known_columns if header else 0, all(_is_bare_pair(cells) for _, cells in head)
 
-    delimiter = max("\t,;|" if path.suffix.lower() in (".tsv", ".txt") else ",\t;|", key=fit)
+    return max("\t,;|" if path.suffix.lower() in (".tsv", ".txt") else ",\t;|", key=fit)
+
+
+def delimited(path: Path, text: str) -> tuple[Records, bool]:
+    """Returns the records, and whether the delimiter is a semicolon."""
+    csv.field_size_limit(max(csv.field_size_limit(), len(text)))
+    text = re.sub(r'\A"?sep=."?\n', "\n", text)  # Excel's hint
+
+    delimiter = _delimiter(path, text)
     try:
         lines = list(_split(text, delimiter, quoted=True))
     except ValueError as error:

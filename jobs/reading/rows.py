@@ -18,6 +18,7 @@ MAX_BYTES = 256 << 20
 MAX_NESTING = 32
 _MISSING = re.compile(r"nan|n/a|<na>|null|-?inf|(?-i:-?Infinity)|#[a-z/0]{3,6}[!?]?", re.I)
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_BEGINS_AS_JSON = re.compile(r"\s*(\{|\[\s*[\[{\]\"])")
 _VISIBLE = re.compile(r"\S")
 
 
@@ -27,9 +28,9 @@ class Row:
     place: str
     """Where it is in the file, such as "line 3". It is empty for values that come from no file."""
     cells: Mapping[str, Any]
-    """By the names in `columns.NAMES`."""
+    """The known columns, by their names in `columns.NAMES`."""
     others: Mapping[str, Any]
-    """The rest, by the file's own names."""
+    """The other columns, by the file's own names."""
     decimal_comma: bool = False
     """Semicolons separate the cells, as they do where 3,5 is a number."""
 
@@ -37,13 +38,15 @@ class Row:
         return InputError(f"{self.path}, {self.place}: {cause}" if self.place else cause)
 
     def get(self, column: str) -> str | None:
-        """The cell's text, or None if it is absent or blank."""
+        """Returns the cell's text, or None if it is absent or blank."""
         value = self.cells.get(column)
         if isinstance(value, list | dict):
             raise self.error(f"`{column}` must be text or a number, not a list or an object")
         if isinstance(value, grids.Spoiled):
             raise self.error(f"`{column}` {value.cause}")
-        return None if value is None else self.verbatim(column).replace("\r\n", "\n").strip() or None
+        if value is None:
+            return None
+        return self.verbatim(column).replace("\r\n", "\n").strip() or None
 
     def verbatim(self, column: str) -> str:
         if _SURROGATE.search(text := str(self.cells[column])):
@@ -51,13 +54,13 @@ class Row:
         return text
 
     def value(self, column: str) -> str:
-        """Text that must mean something, unlike the mark that a program leaves for a missing value."""
+        """Returns the cell's text, and refuses the mark that a program leaves for a missing value, such as NaN."""
         if _MISSING.fullmatch(text := self[column]):
             raise self.error(f"`{column}` is {text}, which stands for a missing value")
         return text
 
     def name(self, column: str) -> str:
-        """Text by which rows are matched, so that １２ is 12, and so is the 12.0 of a data frame."""
+        """Returns the text by which rows are matched, so that １２ is 12, and so is the 12.0 of a data frame."""
         text = " ".join(unicodedata.normalize("NFKC", self.value(column)).replace("\u200b", "").split())
         return text[:-2] if text.endswith(".0") and re.fullmatch("[0-9]+", text[:-2]) else text
 
@@ -70,17 +73,19 @@ class Row:
 
 
 def read_rows(path: Path) -> list[Row]:
-    """Every row that holds anything. At least one."""
+    """Returns every row that holds anything, and refuses a file with none."""
     data = read_bytes(path, MAX_BYTES)
     if data.startswith(b"\xd0\xcf\x11\xe0"):
         raise InputError(f"{path}: an old or encrypted Excel file; save it as plain .xlsx or CSV")
     semicolons = False
     if data.startswith(b"PK\x03\x04"):
         records = grids.workbook(path, data)
-    elif re.match(r"\s*(\{|\[\s*[\[{\]\"])", text := decode(path, data)) or path.suffix.lower() in (".json", ".jsonl"):
-        records = _json(path, text)
     else:
-        records, semicolons = grids.delimited(path, text)
+        text = decode(path, data)
+        if _BEGINS_AS_JSON.match(text) or path.suffix.lower() in (".json", ".jsonl"):
+            records = _json(path, text)
+        else:
+            records, semicolons = grids.delimited(path, text)
     rows = []
     for place, record in records:
         try:
@@ -152,7 +157,11 @@ def _array_of_rows(value: object) -> list[Any] | None:
 def _too_deep(value: object) -> bool:
     level = [value]
     for _ in range(MAX_NESTING):
-        level = [v for c in level if isinstance(c, list | dict) for v in (c.values() if isinstance(c, dict) else c)]
+        members: list[object] = []
+        for container in level:
+            if isinstance(container, list | dict):
+                members += container.values() if isinstance(container, dict) else container
+        level = members
         if not level:
             return False
     return True
