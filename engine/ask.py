@@ -16,7 +16,7 @@ class Asker:
         self._in_flight: dict[str, anyio.Event] = {}
 
     async def ask(self, request: Request, problem: str = "") -> Completion:
-        """The stored completion, or a new one once it is committed. Identical requests share one call.
+        """Returns the stored completion, or a new one once it is committed. Identical requests share one call.
 
         Raises JobFailed or ModelStopped. Cancelling abandons the call, but never a reply that has arrived.
         """
@@ -24,26 +24,40 @@ class Asker:
             await twin.wait()
         self._in_flight[request.key] = anyio.Event()
         try:
-            if stored := await self._store.completion(request.key):
+            if stored := await self._stored(request):
                 self._keep_to_one_build(problem, stored)
             return stored or await self._call(request, problem)
         finally:
             self._in_flight.pop(request.key).set()
 
+    async def _stored(self, request: Request) -> Completion | None:
+        if stored := await self._store.completion(request.key):
+            return stored
+        for identity in self._versions.identities_accepted_later():
+            if stray := await self._store.completion(replace(request, model=identity).key):
+                await self._store.save_completion(request, stray)
+                return stray
+        return None
+
     async def _call(self, request: Request, problem: str) -> Completion:
-        if self._versions.pending_version:
-            raise self._versions.objection()
+        if objection := self._versions.objection():
+            raise objection
         completion = await self._backend.complete(request, problem)
-        if self._versions.observe(self._store, completion.served, may_join=self._may_join):
+        version = self._versions.version_of(completion)
+        belongs = self._versions.observe(version, may_join=self._may_join)
+        self._versions.save(self._store)
+        if belongs:
             self._keep_to_one_build(problem, completion)
             await self._store.save_completion(request, completion)
             return completion
         # It was paid for, so it is kept where the other version will look for it.
-        stray = replace(request, model=self._versions.identity(completion.served))
+        stray = replace(request, model=self._versions.identity(version))
         with anyio.CancelScope(shield=True):
             if not await self._store.completion(stray.key):
                 await self._store.save_completion(stray, completion)
-        raise self._versions.objection()
+        objection = self._versions.objection()
+        assert objection
+        raise objection
 
     def _keep_to_one_build(self, problem: str, completion: Completion) -> None:
         if self._builds is None:

@@ -92,3 +92,7 @@ class Model:
     facts: Mapping[str, object] = field(default_factory=dict)
     """Details that the `models` view shows. None of them changes a reply."""
     on_cluster: bool = False
+    address: str = ""
+    """For an API model, a digest of where it is asked."""
+    check_temperature: Callable[[float], None] = lambda _: None
+    """Raises InputError for a temperature at which the model cannot be asked."""

@@ -72,7 +72,10 @@ class Lane:
 async def open_lane(store: Store, model: Model, versions: Versions, plan: Plan) -> Lane:
     await store.writer.transact(lambda db: plans.enqueue(db, plan))
     backlog = await store.writer.transact(plans.backlog)
-    return Lane(model, versions, plan.model, plan.total, backlog, done=plan.total - len(backlog))
+    lane = Lane(model, versions, plan.model, plan.total, backlog, done=plan.total - len(backlog))
+    if versions.has_moved:  # even with nothing left to ask, its results may be another server's
+        lane.stopped = versions.objection()
+    return lane
 
 
 async def run(store: Store, budget: Budget, lanes: Sequence[Lane], grader: Grader) -> None:

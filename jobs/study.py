@@ -44,6 +44,11 @@ class Work:
         distinct = {(item.problem, item.variant, item.language): item for part in self.parts for item in part.items}
         return list(distinct.values())
 
+    def check(self, model: Model) -> None:
+        """Refuses a model that would be asked otherwise than the conditions state."""
+        for part in self.parts:
+            model.check_temperature(part.condition.temperature)
+
     def request(self, model: Model, condition: Condition, item: Item, sample: int) -> Request:
         return prompting.request(model, condition, self.setting.seed, item, sample)
 

@@ -20,10 +20,17 @@ MAX_UNPACKED_BYTES = 8 << 30
 _MANIFEST = "jostle-bundle.json"
 _TABLES = "SELECT table_name FROM duckdb_tables() WHERE NOT temporary AND table_name NOT IN ('raw_schema', 'raw_views')"
 
+_UNPUBLISHED = {
+    "raw_runs": "'' AS command",
+    "raw_settlements": "publishable(error) AS error",
+    "raw_failures": "publishable(reason) AS reason",
+}
+"""Command lines may hold the user's paths, and a provider's errors may name the account."""
+
 
 def _dump_sql(table: str) -> str:
-    """Values become text, which loses no digit. Command lines may hold the user's paths, and stay out."""
-    source = "(SELECT * REPLACE ('' AS command) FROM raw_runs)" if table == "raw_runs" else table
+    """Values become text, which loses no digit."""
+    source = f"(SELECT * REPLACE ({_UNPUBLISHED[table]}) FROM {table})" if table in _UNPUBLISHED else table
     return f"SELECT COLUMNS(*)::VARCHAR FROM {source} ORDER BY ALL"
 
 
@@ -64,12 +71,13 @@ def restore(file: Path, database: Database, command: str) -> bool:
     It is built beside its place in the bundle's own format, migrated, and only then moved in.
     """
     with database.lock(command), tempfile.TemporaryDirectory(dir=database.path.parent) as folder:
+        has_database = database.exists()
         draft = Database(Path(folder) / "draft.duckdb", database.views)
         try:
             _load(file, draft.path)
         except (OSError, ValueError, TypeError, KeyError, zipfile.BadZipFile, zlib.error, duckdb.Error) as error:
             raise InputError(f"{file}: not a whole jostle bundle: {error}") from error
-        old = _contents(database) if database.exists() else []
+        old = _contents(database) if has_database else []
         if old == _contents(draft):
             return False
         if any(old):
@@ -84,6 +92,19 @@ def _contents(database: Database) -> list[list[object]]:
         return [list(db.execute(_dump_sql(table)).fetchall()) for table in tables]
 
 
+def _check_hashes(archive: zipfile.ZipFile, hashes: Mapping[str, str]) -> None:
+    """The files for people to read are checked too, since they are what a referee looks at."""
+    members = [member for member in archive.infolist() if not member.is_dir() and member.filename != _MANIFEST]
+    if missing := set(hashes) - {member.filename for member in members}:
+        raise ValueError(f"{min(missing)} is missing")
+    for member in members:
+        if member.filename in hashes:
+            if hashlib.sha256(archive.read(member)).hexdigest() != hashes[member.filename]:
+                raise ValueError(f"{member.filename} has been changed")
+        elif member.filename.endswith(".jsonl") and not member.filename.startswith("__MACOSX/"):
+            raise ValueError(f"{member.filename} has been added")
+
+
 def _load(file: Path, draft: Path) -> None:
     with zipfile.ZipFile(file) as archive, schema.connect(draft, read_only=False) as db:
         if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
@@ -91,12 +112,10 @@ def _load(file: Path, draft: Path) -> None:
         manifest = orjson.loads(archive.read(_MANIFEST))
         if not 1 <= manifest["format"] <= len(schema.MIGRATIONS):
             raise InputError(f"{file} has format {manifest['format']}, which is newer than this jostle's. Upgrade it.")
+        _check_hashes(archive, manifest["sha256"])
         schema.migrate(db, 0, manifest["format"])
         with transaction(db):
             for (table,) in db.execute(_TABLES).fetchall():
-                name = f"tables/{table}.jsonl"
-                data = archive.read(name)
-                if hashlib.sha256(data).hexdigest() != manifest["sha256"][name]:
-                    raise ValueError(f"{name} has been changed")
+                data = archive.read(f"tables/{table}.jsonl")
                 plans.stage(db, f"(SELECT COLUMNS(*)::VARCHAR FROM {table})", map(orjson.loads, data.splitlines()))
                 db.execute(f"INSERT INTO {table} FROM staged")

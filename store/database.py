@@ -12,7 +12,7 @@ from typing import TypeAlias, TypeVar
 import duckdb
 import orjson
 
-from jostle.store import lock, schema, server
+from jostle.store import lock, receipt, schema, server
 from jostle.store.errors import InputError
 from jostle.store.lock import Lock
 from jostle.store.query import ResultSet, ViewRow, select
@@ -22,6 +22,7 @@ from jostle.store.writer import transaction
 Connection: TypeAlias = duckdb.DuckDBPyConnection
 T = TypeVar("T")
 
+SMALL_MEMORY_BYTES, LARGE_MEMORY_BYTES = 192 << 20, 1536 << 20
 _BUSY_SECONDS = 30.0
 """How long to wait for another process to let go of the file."""
 
@@ -36,21 +37,20 @@ class Database:
         return str(self.path)
 
     def exists(self) -> bool:
-        return self.path.exists()
+        return schema.exists(self.path)
 
     def require(self) -> None:
         if not self.exists():
             raise InputError(f"There is no database at {self} yet. Start a run, or name one with --db.")
 
-    def query(self, *statements: str, spill: bool = False) -> list[ResultSet]:
+    def query(self, *statements: str) -> list[ResultSet]:
         """Runs SELECT statements on one snapshot, whether or not a run is writing the file.
 
-        Rows pass through JSON either way, and so come out the same. The lock's holder may `spill`, which uses disk in
-        place of memory.
+        Rows pass through JSON either way, and so come out the same.
         """
 
         def respond() -> bytes:
-            return self._ask_writer({"select": statements}) or self._read_file(statements, spill)
+            return self._ask_writer({"select": statements}) or self._read_file(statements)
 
         response = orjson.loads(_retry_while_busy(respond))
         if "error" in response:
@@ -92,18 +92,28 @@ class Database:
         writer = lock.latest(self.path)
         return server.ask(writer.socket, request) if writer else None
 
-    def _read_file(self, statements: Sequence[str], spill: bool) -> bytes:
+    def _read_file(self, statements: Sequence[str]) -> bytes:
         self.require()
-        if spill:  # where that fails, as on a full disk, the answer matters more than the memory
-            with contextlib.suppress(InputError, duckdb.Error), schema.connect(self.path, read_only=True) as db:
-                if schema.is_current(db, self.path, self.views):
-                    schema.spill(db)
-                    return server.encode({"tables": select(db, statements)})
         with schema.connect(self.path, read_only=True) as db:
-            if schema.is_current(db, self.path, self.views):
-                return server.answer(db, statements)
-        with schema.open_for_writing(self.path, self.views) as db:
-            return server.answer(db, statements)
+            is_ready = schema.is_current(db, self.path, self.views) and not receipt.shows_a_loss(db)
+            if is_ready:
+                return _answer_within_limits(db, statements)
+        schema.open_for_writing(self.path, self.views).close()
+        with schema.connect(self.path, read_only=True) as db:
+            return _answer_within_limits(db, statements)
+
+
+def _answer_within_limits(db: Connection, statements: Sequence[str]) -> bytes:
+    """Most queries fit the small limit by spilling. One that cannot spill, as on a full disk, gets the large one."""
+    try:
+        db.execute(f"SET memory_limit = '{SMALL_MEMORY_BYTES}B'")
+        with db.cursor() as cursor:
+            return server.encode({"tables": select(cursor, statements)})
+    except (InputError, duckdb.Error) as error:
+        if not isinstance(error.__cause__ or error, duckdb.OutOfMemoryException | duckdb.IOException):
+            raise
+    db.execute(f"SET memory_limit = '{LARGE_MEMORY_BYTES}B'")
+    return server.encode({"tables": select(db, statements, spill_bytes=LARGE_MEMORY_BYTES)})
 
 
 def _retry_while_busy(action: Callable[[], T]) -> T:

@@ -1,5 +1,7 @@
 """Failures that are expected, and so are shown as one message with no traceback."""
 
+from decimal import Decimal
+
 
 class JostleError(Exception):
     status = 1
@@ -16,6 +18,11 @@ class Stopped(JostleError):
     """Work stopped with some left. Everything finished is stored, and the same command resumes."""
 
     status = 3
+
+    def __init__(self, message: str, budget: Decimal | None = None) -> None:
+        super().__init__(message)
+        self.budget = budget
+        """If the budget ran out, this is a cap under which the work should finish."""
 
 
 def expected(error: BaseException) -> JostleError | None:

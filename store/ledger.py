@@ -41,3 +41,10 @@ def add_attempt(store: Store, model: str, key: str, reserved: Decimal) -> int:
 def add_settlement(store: Store, number: int, cost: Decimal, error: str | None, *, estimated: bool) -> None:
     """The settlement joins the next commit."""
     store.writer.stage({"raw_settlements": (store.run, number, cost, estimated, error)})
+
+
+def largest_overrun(db: DuckDBPyConnection, model: str) -> Decimal:
+    """Returns the most that one of the model's attempts has cost beyond all expectation, or 0."""
+    sql = "SELECT coalesce(max(cost), 0) FROM attempts WHERE model = ? AND cost > reserved"
+    [(cost,)] = db.execute(sql, [model]).fetchall()
+    return Decimal(cost)

@@ -10,8 +10,9 @@ from duckdb import DuckDBPyConnection
 
 from jostle.store import schema
 from jostle.store.errors import InputError
+from jostle.store.names import Names
 from jostle.store.query import literal, rows_of
-from jostle.store.records import Condition, Item, Job, Part, Request, Setting, canonical, digest
+from jostle.store.records import CAP_ENDS, Condition, Item, Job, Part, Request, Setting, canonical, digest
 from jostle.store.writer import TableRow, append_rows
 
 _CHUNK = 5_000
@@ -41,6 +42,7 @@ def name_model(db: DuckDBPyConnection, name: str, identity: Mapping[str, object]
     known = dict(db.execute("SELECT identity, model FROM raw_models WHERE name = ?", [name]).fetchall())
     if canonical(identity) in known:
         return str(known[canonical(identity)])
+    Names("model", (other for (other,) in db.execute("SELECT name FROM raw_models").fetchall())).add(name)
     label = f"{name}#{len(known) + 1}" if known else name
     db.execute("INSERT INTO raw_models VALUES (?, ?, ?, ?)", [label, name, len(known) + 1, canonical(identity)])
     return label
@@ -116,9 +118,9 @@ def cut_off(db: DuckDBPyConnection, model: str) -> tuple[int, int]:
     """Returns how many replies the model has given, and how many of them ran into the cap."""
     # Joining `results` would hold every id in memory.
     [(replies, cut)] = db.execute(
-        """SELECT count(*), count(*) FILTER (key IN (SELECT key FROM raw_completions WHERE finish_reason = 'length'))
+        """SELECT count(*), count(*) FILTER (key IN (SELECT key FROM raw_completions WHERE lower(finish_reason) IN ?))
            FROM raw_jobs WHERE model = ? AND hash(id) IN (SELECT hash(job) FROM raw_grades)""",
-        [model],
+        [list(CAP_ENDS), model],
     ).fetchall()
     return replies, cut
 

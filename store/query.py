@@ -1,14 +1,17 @@
 """Users' SQL. The rest of its confinement is the instance's configuration, in `schema`."""
 
-import threading
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import duckdb
 
+from jostle.store import limits
 from jostle.store.errors import InputError
 
+SPILL_BYTES = 96 << 20
+"""Beyond this, a query's joins, groups and sorts go through a folder beside the database."""
 MAX_CHARACTERS = 256 << 20
 """The largest result that a run holds in its memory for a reader."""
 
@@ -25,32 +28,33 @@ class ResultSet:
         return [dict(zip(self.columns, row, strict=True)) for row in self.rows]
 
 
-def select(db: duckdb.DuckDBPyConnection, statements: Sequence[str], seconds: float | None = None) -> list[ResultSet]:
+def select(
+    db: duckdb.DuckDBPyConnection,
+    statements: Sequence[str],
+    seconds: float | None = None,
+    *,
+    spill_bytes: int = SPILL_BYTES,
+) -> list[ResultSet]:
     """Runs each statement, which must be exactly one SELECT, in one snapshot. The caller then closes `db`.
 
-    With a limit in `seconds`, the size is limited too.
+    A query that runs beside a writer gets `seconds`. Its memory and the size of its result are then limited too.
     """
-    timer = threading.Timer(seconds or 0, db.interrupt)
-    tables = []
+    results = []
     try:
-        db.execute("BEGIN TRANSACTION READ ONLY")
-        if seconds:
-            timer.start()
-        for sql in statements:
-            parsed = db.extract_statements(sql)
-            if [statement.type for statement in parsed] != [duckdb.StatementType.SELECT]:
-                raise InputError("Give exactly one SELECT statement: the database is read-only here.")
-            result = db.execute(parsed[0])
-            tables.append(
-                ResultSet(_distinct([column[0] for column in result.description]), _fetch(result, bool(seconds)))
-            )
-    except duckdb.InterruptException as error:
-        raise InputError(f"The query was stopped: during a run it may take {seconds} seconds.") from error
+        db.execute(f"SET operator_memory_limit = '{spill_bytes}B'; BEGIN TRANSACTION READ ONLY")
+        with limits.watched(db, seconds) if seconds else nullcontext():
+            for sql in statements:
+                parsed = db.extract_statements(sql)
+                if [statement.type for statement in parsed] != [duckdb.StatementType.SELECT]:
+                    raise InputError("Give exactly one SELECT statement: the database is read-only here.")
+                result = db.execute(parsed[0])
+                columns = _distinct([column[0] for column in result.description])
+                results.append(ResultSet(columns, _fetch(result, bounded=bool(seconds))))
+    except duckdb.OutOfMemoryException as error:
+        raise InputError("The query needs more memory than one query may have. Narrow it, or add a LIMIT.") from error
     except duckdb.Error as error:
         raise InputError(str(error)) from error
-    finally:
-        timer.cancel()
-    return tables
+    return results
 
 
 def _fetch(result: duckdb.DuckDBPyConnection, bounded: bool) -> list[Any]:

@@ -15,6 +15,15 @@ _WORST_FIRST: tuple[Outcome, ...] = ("truncated", "wrong", "unparsed", "correct"
 _SHARE_COLUMNS: tuple[Outcome, ...] = ("correct", "truncated", "unparsed")
 """The outcomes whose share of a job's parts is stored, in the order of their columns."""
 
+NATURAL_ENDS = ("stop", "eos", "eos_token", "end_turn", "stop_sequence", "complete")
+CAP_ENDS = ("length", "max_tokens", "max_output_tokens", "max_completion_tokens", "model_length")
+CUT_OFF_ENDS = (*CAP_ENDS, "repeating")
+"""These are finish reasons, in lower case. Text that ends for any other reason is no reply, and is never graded."""
+
+
+def is_reply(finish_reason: str) -> bool:
+    return finish_reason.lower() in (*NATURAL_ENDS, *CUT_OFF_ENDS)
+
 
 def canonical(value: object) -> str:
     """Returns JSON that is the same text for equal values."""
@@ -113,6 +122,10 @@ class Request:
             }
         )
 
+    @property
+    def prompt(self) -> str:
+        return "".join(message["content"] for message in self.messages)
+
     @cached_property
     def key(self) -> str:
         return hashlib.sha256(self.json.encode()).hexdigest()[:32]
@@ -146,7 +159,7 @@ class Completion:
     @property
     def cut_off(self) -> bool:
         """Whether the reply was ended by the cap, or for repeating itself."""
-        return self.finish_reason in ("length", "repeating")
+        return self.finish_reason.lower() in CUT_OFF_ENDS
 
     @classmethod
     def bare(cls, text: str, finish_reason: str, reasoning: str | None = None) -> Self:

@@ -1,11 +1,14 @@
 """Opening a database: its version, its migrations and its views."""
 
 import contextlib
+import os
+import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
 import duckdb
 
+from jostle.store import receipt
 from jostle.store.errors import InputError
 from jostle.store.records import digest, now
 
@@ -24,24 +27,50 @@ _CONFIG: dict[str, str | bool | int | float | list[str]] = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
     "python_enable_replacements": False,
-    "allowed_configs": ["memory_limit"],  # for `trim` and `spill`; a SELECT can set nothing
+    "allowed_configs": ["memory_limit", "operator_memory_limit"],  # a SELECT can set nothing
     "lock_configuration": True,
 }
 _CACHE_BYTES = 48 << 20
-_SPILL_BYTES = 192 << 20
 
 
 class Busy(InputError):
     """Another process has the file open."""
 
 
+def _log_of(path: Path) -> Path:
+    return Path(f"{path.resolve()}.wal")
+
+
+def exists(path: Path) -> bool:
+    """Refuses a write-ahead log without its database, which DuckDB would discard or apply to another one."""
+    if not path.exists() and _log_of(path).exists():
+        raise InputError(
+            f"{_log_of(path)} holds results and spending of a database that is not at {path}. Put that database back "
+            "beside it. Or, to start afresh with a new budget, move the .wal file away."
+        )
+    return path.exists()
+
+
 def connect(path: Path, *, read_only: bool) -> duckdb.DuckDBPyConnection:
+    # Several processes may read at once, and each needs a folder of its own to spill into.
+    own_folder = {"temp_directory": f"{path.resolve()}.{os.getpid()}.tmp"} if read_only else {}
     try:
-        return duckdb.connect(path.absolute(), read_only=read_only, config=_CONFIG)
+        return duckdb.connect(path.absolute(), read_only=read_only, config={**own_folder, **_CONFIG})
     except duckdb.Error as error:
         if "lock on file" in str(error):
             raise Busy(f"{path} is open in another program; close it there first ({error})") from error
+        if "WAL" in str(error):
+            raise InputError(
+                f"{_log_of(path)} is damaged, or belongs to another database ({error}). Put back a whole copy if you "
+                "have one. Otherwise move it away: its replies are then asked again, and their cost still counts."
+            ) from error
         raise InputError(f"{path} cannot be opened as a jostle database: {error}") from error
+
+
+def cached(db: duckdb.DuckDBPyConnection) -> int:
+    """Returns the bytes of the file that DuckDB is keeping in memory."""
+    [(size,)] = db.execute("SELECT memory_usage_bytes FROM duckdb_memory() WHERE tag = 'BASE_TABLE'").fetchall()
+    return int(size)
 
 
 def trim(db: duckdb.DuckDBPyConnection) -> None:
@@ -51,20 +80,11 @@ def trim(db: duckdb.DuckDBPyConnection) -> None:
     cannot be met makes DuckDB drop all that it can, and is then refused. One that was met would fail other threads'
     work, and DuckDB's count of its memory can be 2 MiB short, so an unread result holds more than that and the limit.
     """
-    [(cached,)] = db.execute("SELECT memory_usage_bytes FROM duckdb_memory() WHERE tag = 'BASE_TABLE'").fetchall()
-    if cached > _CACHE_BYTES:
+    if cached(db) > _CACHE_BYTES:
         with db.cursor() as ballast, contextlib.suppress(duckdb.OutOfMemoryException, duckdb.IOException):
             ballast.execute("SELECT list(range) FROM range(524288)")
             db.execute("SET memory_limit = '2MiB'")
         db.execute("RESET memory_limit")
-
-
-def spill(db: duckdb.DuckDBPyConnection) -> None:
-    """Until it is closed, large joins and groups go through a folder beside the file. A query that cannot, fails.
-
-    It is for whoever holds the database's lock, since two processes would share that folder.
-    """
-    db.execute(f"SET memory_limit = '{_SPILL_BYTES}B'")
 
 
 def version(db: duckdb.DuckDBPyConnection, path: Path) -> int:
@@ -95,13 +115,18 @@ def _scripts(views: Sequence[str]) -> list[str]:
 
 def open_for_writing(path: Path, views: Sequence[str]) -> duckdb.DuckDBPyConnection:
     """Creates or migrates the file, and installs the generic views and then `views`."""
-    if path.exists():
+    has_lost_records = False
+    if exists(path):
         with connect(path, read_only=True) as db:  # opening to write would checkpoint a file that we then refuse
-            version(db, path)
+            has_lost_records = version(db, path) > 1 and receipt.shows_a_loss(db)
+    if has_lost_records and _log_of(path).exists():
+        shutil.copyfile(_log_of(path), f"{_log_of(path)}.damaged")  # opening to write cuts off its damaged part
     db = connect(path, read_only=False)
     try:
         if not is_current(db, path, views):
             _upgrade(db, version(db, path), views)
+        if has_lost_records:
+            receipt.make_good(db)
     except BaseException:
         db.close()
         raise

@@ -72,7 +72,20 @@ async def listen(address: Path, db: DuckDBPyConnection, on_stop: Callable[[], No
                     await stream.send(b"{}\n")
                     on_stop()
                 else:
-                    await stream.send(await _answer_in_thread(db, threads, request["select"]) + b"\n")
+                    await respond(stream, request["select"])
+
+    async def respond(stream: SocketStream, statements: list[str]) -> None:
+        """A query ends with its client."""
+        async with anyio.create_task_group() as either:
+
+            async def cancel_on_hang_up() -> None:
+                with contextlib.suppress(anyio.BrokenResourceError):
+                    async for _ in stream:
+                        pass
+                either.cancel_scope.cancel()
+
+            either.start_soon(cancel_on_hang_up)
+            await stream.send(await _answer_in_thread(db, threads, statements) + b"\n")
 
     async with await anyio.create_unix_listener(address, mode=0o600) as listener, anyio.create_task_group() as tasks:
         tasks.start_soon(listener.serve, handle)

@@ -12,6 +12,7 @@ import duckdb
 
 from jostle.store import schema
 from jostle.store.errors import Stopped
+from jostle.store.receipt import Receipt
 
 TableRow = Sequence[Any]
 T = TypeVar("T")
@@ -31,6 +32,7 @@ class Writer:
 
     def __init__(self, db: duckdb.DuckDBPyConnection) -> None:
         self._db = db
+        self._receipt = Receipt(db)
         self._lock = anyio.Lock()
         self._batch = _Batch()
         self._failure: Exception | None = None
@@ -65,7 +67,7 @@ class Writer:
                     self._batch = _Batch()
                     try:
                         if batch.rows:
-                            await anyio.to_thread.run_sync(self._transact, lambda db: append_rows(db, batch.rows))
+                            await anyio.to_thread.run_sync(self._append, batch.rows)
                     except Exception as error:
                         self._failure = batch.error = error
                     batch.committed.set()
@@ -78,7 +80,14 @@ class Writer:
 
     def _transact(self, work: Callable[[duckdb.DuckDBPyConnection], T]) -> T:
         with transaction(self._db):
-            return work(self._db)
+            result = work(self._db)
+        self._receipt.recount()
+        return result
+
+    def _append(self, rows: Mapping[str, Sequence[TableRow]]) -> None:
+        with transaction(self._db):
+            append_rows(self._db, rows)
+        self._receipt.add(rows)
 
 
 @contextmanager

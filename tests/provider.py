@@ -35,10 +35,10 @@ class Call:
         self.provider.usage.append((self.at, prompt + tokens))
         return {"prompt_tokens": prompt, "completion_tokens": tokens, "prompt_tokens_details": {"cached_tokens": 4}}
 
-    async def answer(self, text="答案：1", *, finish="stop", tokens=20, usage=True, delay=0, served=None):
+    async def answer(self, text="答案：1", *, finish="stop", tokens=20, usage=True, delay=0, served=None, mark="fp_1"):
         counts = self.charge(tokens)
         await asyncio.sleep(delay)
-        head = {"model": served or self.provider.served, "system_fingerprint": "fp_1"}
+        head = {"model": served or self.provider.served, "system_fingerprint": mark}
         tail = {"usage": counts} if usage else {}
         if not self.body["stream"]:
             message = {"content": text, "reasoning_content": "想一想"}
@@ -71,8 +71,19 @@ class Call:
             return await self.refuse(500)
         if kind == "html":
             return web.Response(status=502, text="<html><h1>Bad Gateway</h1></html>", content_type="text/html")
-        self.charge(self.body["max_tokens"])
         wrong = {"choices": [{"delta": {"content": "答案：999\n"}}]}
+        if kind == "empty":
+            return await self.stream({"choices": [{"delta": {}, "finish_reason": "stop"}], "usage": self.charge(0)})
+        if kind == "filtered":
+            return await self.answer("答案：999", finish="SAFETY")
+        if kind == "cut prompt":
+            usage = self.charge() | {"prompt_tokens": 64}
+            return await self.stream(wrong, {"choices": [{"delta": {}, "finish_reason": "stop"}], "usage": usage})
+        usage = self.charge(self.body["max_tokens"])
+        if kind == "late 502":
+            return await self.refuse(502)
+        if kind == "cut with usage":
+            return await self.stream(wrong | {"usage": usage | {"completion_tokens": 5}}, end=None)
         if kind == "html in 200":
             return web.Response(text="<html>答案：999</html>", content_type="text/html")
         if kind == "error in 200":
@@ -80,7 +91,7 @@ class Call:
         return await self.stream(wrong, end={"cut": None, "no finish": b"data: [DONE]\n\n"}[kind])
 
 
-FAULTS = ["throttle", "500", "html", "html in 200", "error in 200", "cut", "no finish"]
+FAULTS = ["throttle", "500", "html", "html in 200", "error in 200", "cut", "no finish", "late 502", "cut with usage"]
 
 
 def sse(event):

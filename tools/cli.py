@@ -9,6 +9,7 @@ import shlex
 import signal
 import sys
 from collections.abc import Callable
+from decimal import Decimal
 from typing import Annotated
 
 import typer
@@ -40,9 +41,15 @@ COMMANDS = {
 """Each has a file in `commands`, with a function `command`."""
 
 
-def command_line() -> str:
-    """Returns this command as it would be typed again."""
-    return shlex.join(sys.argv).encode(errors="replace").decode()
+def command_line(budget: Decimal | None = None) -> str:
+    """Returns this command as it would be typed again, with `budget` in place of its own."""
+    words = list(sys.argv)
+    if budget:
+        words = [word for word in words if not word.startswith("--budget=")]
+        while "--budget" in words:
+            del words[words.index("--budget") : words.index("--budget") + 2]
+        words += ["--budget", f"{budget:f}"]
+    return shlex.join(words).encode(errors="replace").decode()
 
 
 def _print_version(asked: bool) -> None:
@@ -103,5 +110,5 @@ def main() -> None:
         known = expected(error)
         if not known:
             raise
-        log.error(f"{known}\nTo resume: {command_line()}" if isinstance(known, Stopped) else str(known))
+        log.error(f"{known}\nTo resume: {command_line(known.budget)}" if isinstance(known, Stopped) else str(known))
         sys.exit(known.status)

@@ -64,7 +64,7 @@ def run(
     db: File | None = None,
     config: File | None = None,
     budget: float | Decimal | None = None,
-    served: Literal["old", "new"] | None = None,
+    served: Literal["old", "new", "same"] | None = None,
     stop_loops: bool = False,
     ray: str | None = None,
     **options: object,
@@ -82,8 +82,8 @@ def run(
     models = [os.fspath(name) for name in ([model] if isinstance(model, str | os.PathLike) else model)]
     if not models:
         raise InputError("Name at least one model.")
-    if served not in (None, "old", "new"):
-        raise InputError("`served` takes old or new.")
+    if served not in (None, "old", "new", "same"):
+        raise InputError("`served` takes old, new or same.")
     definition = _definition(study)
     command = f"{CALL_PREFIX}run({definition.name!r}, model={models}, **{options})"
     workspace = replace(_workspace(command, db, config), budget=_money(budget), served=served)

@@ -3,6 +3,7 @@
 import contextlib
 import csv
 import io
+import os
 import re
 import sys
 import tempfile
@@ -21,8 +22,10 @@ from jostle.store.query import ResultSet
 @contextlib.contextmanager
 def replacing(out: Path, database: Database) -> Iterator[Path]:
     """Gives a path to write to, which becomes `out` only when it is whole."""
-    if out.resolve() == database.path.resolve() or re.search(r"\.duckdb(\.wal)?$", out.name):
+    if out.resolve() == database.path.resolve() or re.search(r"\.duckdb(\.wal|\.lock|\.receipt)?$", out.name):
         raise InputError(f"{out} is a database's name; choose another.")
+    if out.exists() and _is_input(out, database):
+        raise InputError(f"{out} is one of the study's own files, and would be lost; choose another name.")
     try:
         with tempfile.TemporaryDirectory(dir=out.parent, prefix=".jostle-") as folder:
             draft = Path(folder) / out.name
@@ -30,6 +33,19 @@ def replacing(out: Path, database: Database) -> Iterator[Path]:
             draft.replace(out)
     except OSError as error:
         raise InputError(f"{out} cannot be written: {error.strerror}.") from error
+
+
+def _is_input(file: Path, database: Database) -> bool:
+    """Says whether it is a kind of file that jostle only reads, or one that a stored run was given."""
+    beside_database = {Path(f"{database.path.resolve()}.{suffix}") for suffix in ("wal", "lock", "receipt")}
+    beside_database.add(database.path.resolve().with_suffix(".log"))
+    if file.suffix.lower() in (".toml", ".gguf") or file.name == ".env" or file.resolve() in beside_database:
+        return True
+    records = database.rows("SELECT command AS text FROM raw_runs UNION SELECT details::VARCHAR FROM raw_settings")
+    name = re.compile(rf"(?<![\w.-]){re.escape(file.name)}(?![\w.-])", re.IGNORECASE)
+    words = {word for record in records for word in re.split(r"[\s='\"]+", record["text"])}
+    is_linked = any(os.path.isfile(word) and file.samefile(word) for word in words)
+    return is_linked or any(name.search(record["text"]) for record in records)
 
 
 def as_text(value: object) -> str:

@@ -1,6 +1,7 @@
 """The API backend: each request's attempts, and everything that must allow one before it is sent."""
 
 import logging
+import re
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,36 +9,43 @@ from dataclasses import dataclass
 from datetime import timedelta
 from decimal import Decimal
 from itertools import pairwise
+from typing import Self
 
 import anyio
 import tenacity
 
+from jostle.engine.api import tokens
 from jostle.engine.api.dialect import Dialect
-from jostle.engine.api.endpoint import Endpoint, Fault
+from jostle.engine.api.endpoint import Endpoint, Fault, Overrun
 from jostle.engine.api.gate import LEAD_SECONDS, LONGEST_WAIT_SECONDS, Gate
 from jostle.engine.api.pace import Pace
-from jostle.engine.api.reply import Reply
+from jostle.engine.api.reply import Reply, Usage
 from jostle.engine.backend import JobFailed, ModelStopped, Session
 from jostle.engine.budget import Hold, OutOfBudget
 from jostle.engine.catalogue import ApiSpec, Price
-from jostle.store.records import Completion, Request, now
+from jostle.store import ledger, plans
+from jostle.store.records import CAP_ENDS, Completion, Request, now
 
 log = logging.getLogger(__name__)
 
 MAX_STRIKES = 8
-"""Failures of one request that cannot be put down to throttling or an outage."""
-FIRST_WAVE = 16
-"""A paid model starts with no more, so that a wrong setting is found out cheaply."""
+"""A request is given up after so many failures that cannot be put down to throttling or an outage."""
+FIRST_WAVE = 2
+"""A paid model starts with so many requests, and doubles them only as replies keep within their reservations."""
 ENOUGH_TO_JUDGE = 10
-"""Replies, before a paid model is paused for cutting most of them off."""
+"""A paid model has given so many replies before it is paused for cutting most of them off."""
+MAX_LIKE_REFUSALS = 12
+"""A model that has never replied is stopped after so many requests in a row are refused in the same words."""
+DEAR_OUTAGE, INTOLERABLE_OUTAGE = Decimal("0.01"), Decimal("0.15")
+"""Once an outage has been charged the first share of the cap, it is probed seldom. At the second, the model stops."""
 BACKOFF = tenacity.wait_random_exponential(multiplier=0.25, max=LONGEST_WAIT_SECONDS, min=0.05)
 _SPARE = 8
-"""Requests beyond those that are getting ready, in flight or being stored, for those that back off."""
+"""The scheduler keeps so many more requests at hand, to take the places of those that back off."""
 
 
 @dataclass
 class _History:
-    """Of one request."""
+    """One request's failures so far."""
 
     failures: int = 0
     strikes: int = 0
@@ -45,10 +53,28 @@ class _History:
     """When it first failed, or last had a strike."""
 
 
+@dataclass
+class _Bill:
+    """What one attempt has come to so far. Until it is sent, that is nothing."""
+
+    cost: Decimal = Decimal(0)
+    is_estimate: bool = False
+    error: str | None = "the run was stopped during this attempt"
+
+
+def _credible_usage(request: Request, reply: Reply) -> Usage | None:
+    """Returns the finished reply's usage, unless the prompt or the reply itself contradicts it."""
+    usage = reply.final_usage
+    if not usage or usage.completion < tokens.fewest(reply.everything) or usage.prompt < tokens.fewest(request.prompt):
+        return None
+    return usage
+
+
 class Client:
     def __init__(self, endpoint: Endpoint, spec: ApiSpec, price: Price, dialect: Dialect, session: Session) -> None:
-        self.replies = self.cut_off = 0
-        """The model's, in every run."""
+        self._replies = self._cut_off = 0
+        """These count the model's replies in every run."""
+        self._least_reservation = Decimal(0)
         self._endpoint, self._spec, self._price, self._dialect = endpoint, spec, price, dialect
         self._session = session
         # Paced requests may not queue for a connection: after a stall they would leave in a burst.
@@ -59,6 +85,16 @@ class Client:
         self._stopped: ModelStopped | None = None
         self._waiting: set[anyio.CancelScope] = set()
         self._said_outage = False
+        self._outage_cost = Decimal(0)
+        self._like_refusals: list[str] = []
+
+    @classmethod
+    async def open(cls, endpoint: Endpoint, spec: ApiSpec, price: Price, dialect: Dialect, session: Session) -> Self:
+        """Makes a client that knows what earlier runs found out. A server that has ignored the cap may do so again."""
+        client, store = cls(endpoint, spec, price, dialect, session), session.store
+        client._replies, client._cut_off = await store.scan(lambda db: plans.cut_off(db, session.label))
+        client._least_reservation = await store.scan(lambda db: ledger.largest_overrun(db, session.label))
+        return client
 
     def stop(self, reason: ModelStopped) -> None:
         """Nothing more is sent. What has been sent may be paid for, and is left to finish."""
@@ -117,49 +153,82 @@ class Client:
 
     async def _attempt(self, request: Request, history: _History) -> Completion:
         budget = self._session.budget
-        most = self._dialect.most_tokens(self._spec, request)
+        most_in, most_out = self._dialect.most_tokens(self._spec, request)
         self._pause_if_cut_off()
         entered, connected, hold = False, False, None
-        cost: Decimal | None = Decimal(0)
-        error: str | None = "the run was stopped during this attempt"
+        bill = _Bill()
         try:
             with self._unless_stopped():
                 await self._gate.enter()
                 entered = True
-                hold = await self._hold(self._price.of(most[0], 0, most[1]))
-                charged = await self._pace.wait(sum(most))
+                hold = await self._hold(max(self._price.of(most_in, 0, most_out), self._least_reservation))
+                paced_tokens = await self._pace.wait(most_in + most_out)
                 await self._gate.unpaused()
                 await budget.commit(hold, request.key)
                 await self._gate.connect()
                 connected = True
             assert hold
             self._session.store.writer.raise_if_broken()  # there might be no room for the reply
-            reply, sent_at, cost = Reply(), anyio.current_time(), None
-            try:
-                await self._endpoint.call(request, reply)
-            except Fault as fault:
-                error, cost = fault.reason, None if fault.billable else Decimal(0)
-                self._judge(fault, history, sent_at)
-                raise
-            finally:
-                if usage := reply.usage:
-                    cost = self._price.of(usage.prompt, usage.cached, usage.completion)
-                    self._pace.report(charged, usage.prompt + usage.completion)
-                    self._stop_if_overcharged(cost, hold, usage.completion)
-            error = None
-            self._gate.succeeded(sent_at)
-            self._said_outage = False
-            self.replies += 1
-            self.cut_off += reply.finish_reason == "length"
-            self._pause_if_cut_off()
-            return self._completion(reply, hold.amount if cost is None else cost)
+            return await self._send(request, history, hold, bill, paced_tokens)
         finally:
             if hold:
-                budget.settle(hold, cost, error)
+                budget.settle(hold, bill.cost, bill.error, estimated=bill.is_estimate)
             if connected:
                 self._gate.disconnect()
             if entered:
                 self._gate.leave()
+
+    async def _send(
+        self, request: Request, history: _History, hold: Hold, bill: _Bill, paced_tokens: float
+    ) -> Completion:
+        """Makes the call. However that ends, `bill` says what it has cost."""
+        reply, sent_at = Reply(), anyio.current_time()
+        bill.cost, bill.is_estimate = hold.amount, True
+        fault = None
+        try:
+            await self._endpoint.call(request, reply)
+            bill.error = None
+        except Overrun:
+            # What was read is charged at the worst rate, a token for each byte.
+            received = len(reply.everything.encode(errors="replace"))
+            most_in = self._dialect.most_tokens(self._spec, request)[0]
+            bill.cost = max(hold.amount, self._price.of(most_in, 0, received))
+            bill.error = "the reply went on past its reservation"
+            raise self._stop_for_overrun("a reply went on past its worst case") from None
+        except Fault as error:
+            fault, bill.error = error, error.reason
+
+        usage = _credible_usage(request, reply)
+        if usage:
+            bill.cost, bill.is_estimate = self._price.of(usage.prompt, usage.cached, usage.completion), False
+            self._pace.report(paced_tokens, usage.prompt + usage.completion)
+        elif fault and not fault.billable:
+            bill.cost, bill.is_estimate = Decimal(0), False
+        else:
+            bill.cost = max(hold.amount, self._least_cost(request, reply))
+        if bill.cost > hold.amount:
+            self._stop_for_overrun("a reply cost more than its worst case")
+
+        if fault:
+            self._outage_cost += bill.cost
+            self._judge(fault, history, sent_at)
+            raise fault
+        self._succeeded(reply, sent_at)
+        return self._completion(reply, usage, bill.cost)
+
+    def _least_cost(self, request: Request, reply: Reply) -> Decimal:
+        """Even usage that is not believed, or not final, shows how much has been used at least."""
+        reported = reply.usage.completion if reply.usage else 0
+        return self._price.of(tokens.fewest(request.prompt), 0, max(reported, tokens.fewest(reply.everything)))
+
+    def _succeeded(self, reply: Reply, sent_at: float) -> None:
+        self._gate.succeeded(sent_at)
+        self._gate.probes_are_dear = self._said_outage = False
+        self._outage_cost = Decimal(0)
+        self._replies += 1
+        if str(reply.finish_reason).lower() in CAP_ENDS:
+            self._cut_off += 1
+        self._pause_if_cut_off()
 
     async def _hold(self, amount: Decimal) -> Hold:
         try:
@@ -169,50 +238,73 @@ class Client:
             raise reason from None
 
     def _judge(self, fault: Fault, history: _History, sent_at: float) -> None:
-        """Lays a fault at the door of the request, or of the provider."""
-        gate, patience = self._gate, self._spec.patience
+        """Decides whether a fault is the request's own or the provider's."""
         history.failures += 1
         if fault.verdict == "provider":
             self.stop(ModelStopped(fault.reason))
-        if fault.verdict in ("provider", "job"):
-            return
-        gate.failed(fault, sent_at, first_time=history.failures == 1)
-        others_succeed = gate.healthy_at > history.blamed_at
-        strike = fault.verdict == "retry" and (others_succeed or not (fault.outage or gate.outage))
-        history.strikes += strike
-        if strike or history.failures == 1:
-            history.blamed_at = anyio.current_time()
+        elif fault.verdict == "refused":
+            self._count_refusal(fault)
+        elif fault.verdict != "job":
+            self._gate.failed(fault, sent_at, first_time=history.failures == 1)
+            others_succeed = self._gate.healthy_at > history.blamed_at
+            is_strike = fault.verdict == "retry" and (others_succeed or not (fault.outage or self._gate.outage))
+            if is_strike:
+                history.strikes += 1
+            if is_strike or history.failures == 1:
+                history.blamed_at = anyio.current_time()
+            self._watch_outage(fault)
+
+    def _count_refusal(self, fault: Fault) -> None:
+        """A server may refuse a parameter without naming it. Then every request fails alike."""
+        wording = re.sub(r"[0-9a-f-]{8,}|[0-9]+", "", fault.reason)  # without its counts and request ids
+        if wording not in self._like_refusals:
+            self._like_refusals.clear()
+        self._like_refusals.append(wording)
+        if not self._replies and len(self._like_refusals) >= MAX_LIKE_REFUSALS:
+            self.stop(
+                ModelStopped(
+                    f"it has refused every request: {fault.reason}. If a parameter is the cause, see `omit`, "
+                    "`thinking` and `cap_field` in docs/models.md."
+                )
+            )
+
+    def _watch_outage(self, fault: Fault) -> None:
+        gate, patience, cap = self._gate, self._spec.patience, self._session.budget.cap
         failing = anyio.current_time() - (gate.failing_since or 0)
+        gate.probes_are_dear = self._outage_cost > DEAR_OUTAGE * cap
         if (fault.retry_after or 0) > patience:
             self.stop(ModelStopped(f"it asks for a wait of {fault.retry_after:.0f} seconds: {fault.reason}"))
         elif failing > patience:
             self.stop(ModelStopped(f"nothing has succeeded for {failing:.0f} seconds: {fault.reason}"))
+        elif gate.probing and self._outage_cost > INTOLERABLE_OUTAGE * cap:
+            cost = ledger.yuan(self._outage_cost)
+            self.stop(ModelStopped(f"nothing succeeds, and the failed calls may have cost {cost} CNY: {fault.reason}"))
         elif failing > 3 and not self._said_outage:
             self._said_outage = True
             log.info(f"{self._session.label}: nothing succeeds; trying for up to {patience:g} seconds. {fault.reason}")
 
-    def _stop_if_overcharged(self, cost: Decimal, hold: Hold, tokens: int) -> None:
-        if cost > hold.amount:
-            self.stop(
-                ModelStopped(
-                    f"a reply of {tokens} tokens cost more than its worst case, so the budget cannot be kept. "
-                    "The server may ignore this cap: see `cap_field` and `thinking` in docs/models.md."
-                )
-            )
+    def _stop_for_overrun(self, what: str) -> ModelStopped:
+        reason = ModelStopped(
+            f"{what}, so the budget cannot be kept. The server may ignore this cap: see `cap_field` and `thinking` in "
+            "docs/models.md."
+        )
+        self.stop(reason)
+        return reason
 
     def _pause_if_cut_off(self) -> None:
         watched = not (self._price.free or self._spec.allow_cut_off)
-        if watched and self.replies >= ENOUGH_TO_JUDGE and 2 * self.cut_off > self.replies:
+        if watched and self._replies >= ENOUGH_TO_JUDGE and 2 * self._cut_off > self._replies:
             self.stop(
                 ModelStopped(
-                    f"{self.cut_off} of its {self.replies} replies were cut off at {self._spec.max_tokens} tokens. "
+                    f"{self._cut_off} of its {self._replies} replies were cut off at {self._spec.max_tokens} tokens. "
                     "In jostle.toml, raise `max_tokens` or set `thinking = false`, "
                     "or set `allow_cut_off = true` to go on as it is."
                 )
             )
 
-    def _completion(self, reply: Reply, cost: Decimal) -> Completion:
-        clean, usage = self._endpoint.clean, reply.usage
+    def _completion(self, reply: Reply, usage: Usage | None, cost: Decimal) -> Completion:
+        clean = self._endpoint.clean
+        fingerprint = " ".join(str(part) for part in (reply.host, reply.fingerprint) if part)
         return Completion(
             text=clean("".join(reply.text)),
             reasoning=clean("".join(reply.reasoning)) or None,
@@ -224,6 +316,6 @@ class Client:
             started_at=now() - timedelta(seconds=time.monotonic() - reply.times[0]),
             finished_at=now(),
             served=clean(reply.served or self._spec.model),
-            fingerprint=clean(reply.fingerprint) if reply.fingerprint else None,
+            fingerprint=clean(fingerprint) or None,
             cost=cost,
         )

@@ -8,7 +8,8 @@ from pydantic import BaseModel, ConfigDict, Field
 from jostle.engine.catalogue import DIALECTS, ApiSpec
 from jostle.store.records import Request
 
-FaultClass = Literal["throttle", "retry", "job", "provider"]
+FaultClass = Literal["throttle", "retry", "job", "provider", "refused"]
+"""dialects.toml explains the first four. `refused` is a bad request that no rule explains."""
 Fields = dict[str, Any]
 
 _CAP_SLACK = 10
@@ -25,6 +26,10 @@ class _Rule(BaseModel):
     status: int | None = None
     message: str = ""
 
+    def matches(self, status: int, codes: set[str], message: str) -> bool:
+        has_code = not self.code or bool(self.code & codes)
+        return has_code and self.status in (None, status) and self.message in message.lower()
+
 
 class Dialect(BaseModel):
     model_config = ConfigDict(extra="forbid")
@@ -33,6 +38,8 @@ class Dialect(BaseModel):
     thinking_cap: str | None = None
     thinking: bool | None = None
     """What is sent when the user has not chosen."""
+    revision: int | None = None
+    thinking_ignores_temperature: bool = False
     seeded: bool = False
     temperatures: tuple[float, float] = (0, 2)
     always: Fields
@@ -48,18 +55,31 @@ class Dialect(BaseModel):
         """Every sampling field that the vendor takes is sent, because their defaults differ."""
         body = {"model": spec.model, "messages": request.messages, "stream": spec.stream, **self.always}
         if request.temperature:
-            low, high = self.temperatures
-            body |= self.sampled | {"temperature": min(max(request.temperature, low), high)}
+            body |= self.sampled | {"temperature": request.temperature}
         else:
             body |= self.greedy
         if self.seeded:
             body["seed"] = int(request.key, 16) % 2**31
         if spec.stream:
             body |= self.streamed
-        if (thinking := self.thinking if spec.thinking is None else spec.thinking) is not None:
+        thinking = self.thinking if spec.thinking is None else spec.thinking
+        if thinking is not None:
             body |= self.thinking_on if thinking else self.thinking_off
         body = {name: value for name, value in (body | spec.extra).items() if name not in spec.omit}
         return body | dict.fromkeys(self._caps(spec), request.max_tokens)
+
+    def why_not_at(self, spec: ApiSpec, temperature: float) -> str | None:
+        """Says why the model would not really be asked at this temperature, if it would not."""
+        low, high = self.temperatures
+        if spec.extra.get("temperature", temperature) != temperature:
+            return "its `extra` sets another. Take that out, and use --temperature"
+        if not temperature:
+            return None
+        if "temperature" in spec.omit:
+            return "its `omit` leaves the temperature out"
+        if spec.thinking and self.thinking_ignores_temperature:
+            return "its provider ignores the temperature while the model thinks"
+        return None if low <= temperature <= high else f"its provider takes 0, or {low:g} to {high:g}"
 
     def _caps(self, spec: ApiSpec) -> list[str]:
         cap = spec.cap_field or self.cap
@@ -67,24 +87,20 @@ class Dialect(BaseModel):
         return [cap, self.thinking_cap] if self.thinking_cap and may_think and cap == "max_tokens" else [cap]
 
     def most_tokens(self, spec: ApiSpec, request: Request) -> tuple[int, int]:
-        """The most that a request can be billed for, in and out. No token is shorter than a byte."""
+        """Returns the most that a request can be billed for, in and out. No token is shorter than a byte."""
         prompt = sum(len(message["content"].encode()) + _TEMPLATE_TOKENS for message in request.messages)
         return prompt, request.max_tokens * len(self._caps(spec)) + _CAP_SLACK
 
     def classify(self, status: int, codes: set[str], message: str) -> FaultClass:
         """The status alone does not tell: an empty account is 402 at one vendor, 429 at another and 400 at a third."""
         for rule in self.errors:
-            if (
-                (not rule.code or rule.code & codes)
-                and rule.status in (None, status)
-                and rule.message in message.lower()
-            ):
+            if rule.matches(status, codes, message):
                 return rule.verdict
         if status == 429:
             return "throttle"
         if status in (401, 402, 403, 404, 405, 407) or 300 <= status < 400:
             return "provider"
-        return "job" if 400 <= status < 500 and status not in (408, 409, 425) else "retry"
+        return "refused" if 400 <= status < 500 and status not in (408, 409, 425, 499) else "retry"
 
 
 def load(spec: ApiSpec) -> Dialect:

@@ -10,8 +10,10 @@ from jostle.engine.api.endpoint import Fault
 OUTAGE = 5
 """So many failures with no success among them are the provider's doing."""
 FIRST_PROBE_SECONDS, LONGEST_WAIT_SECONDS = 0.5, 15.0
+DEAR_WAIT_SECONDS = 300.0
+"""Probes grow this far apart once they have cost a noticeable share of the budget."""
 LEAD_SECONDS = 0.2
-"""Time enough to commit an attempt to the ledger."""
+"""This is time enough to commit an attempt to the ledger."""
 
 
 class Gate:
@@ -31,13 +33,14 @@ class Gate:
         self._lowered_at = self._paused_until = self._next_probe = float("-inf")
         self._probe_seconds = FIRST_PROBE_SECONDS
         self._streak = 0
+        self.probes_are_dear = False
         self._first_failures: deque[float] = deque(maxlen=OUTAGE)
         self.failing_since: float | None = None
         self.healthy_at = float("-inf")
         """When the latest request that succeeded was sent. A reply may well arrive after an outage has begun."""
 
     @property
-    def _probing(self) -> bool:
+    def probing(self) -> bool:
         return self._streak >= OUTAGE
 
     @property
@@ -63,24 +66,25 @@ class Gate:
             self._timer = None
         while self._queue and self._inside < int(self._limit) + self._early:
             loop = asyncio.get_running_loop()
-            if (opens := max(self._paused_until, self._next_probe if self._probing else float("-inf"))) > loop.time():
+            if (opens := max(self._paused_until, self._next_probe if self.probing else float("-inf"))) > loop.time():
                 self._timer = loop.call_at(opens, self._admit)
                 return
             if (turn := self._queue.popleft()).cancelled():
                 continue
             turn.set_result(None)
             self._inside += 1
-            if self._probing:
+            if self.probing:
                 self._next_probe = loop.time() + self._probe_seconds
-                self._probe_seconds = min(2 * self._probe_seconds, LONGEST_WAIT_SECONDS)
+                longest = DEAR_WAIT_SECONDS if self.probes_are_dear else LONGEST_WAIT_SECONDS
+                self._probe_seconds = min(2 * self._probe_seconds, longest)
 
     async def unpaused(self) -> None:
-        """For a request that has entered and then waited for something else."""
+        """Waits out a pause that began after the request had entered."""
         while self._paused_until > anyio.current_time():
             await anyio.sleep_until(self._paused_until)
 
     async def connect(self) -> None:
-        """The last step before sending. The caller must `disconnect`."""
+        """This is the last step before sending. The caller must `disconnect`."""
         await self._connections.acquire()
         try:
             await self.unpaused()

@@ -15,7 +15,7 @@ class Usage:
     prompt: int
     cached: int
     completion: int
-    """Reasoning included."""
+    """This includes the reasoning."""
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,7 @@ class ApiError:
     codes: set[str]
     status: int | None
     """vLLM and llama-server repeat an HTTP status as the code."""
+    parameter: str = ""
 
 
 def decode(data: bytes) -> Any:
@@ -48,7 +49,9 @@ def read_error(body: Any) -> ApiError | None:
     code = error.get("code")
     codes = {str(value) for value in (code, error.get("type")) if value is not None}
     status = code if isinstance(code, int) and 400 <= code < 600 else None
-    return ApiError(str(error.get("message") or error.get("msg") or error), codes, status)
+    return ApiError(
+        str(error.get("message") or error.get("msg") or error), codes, status, str(error.get("param") or "")
+    )
 
 
 def whole(text: str) -> str:
@@ -66,12 +69,30 @@ class Reply:
         """When the request left, and then when each piece of text came."""
         self.finish_reason: str | None = None
         self.usage: Usage | None = None
+        """The latest that the provider has reported. Some report it with every piece."""
+        self._pieces_at_usage = 0
+        self.characters = 0
         self.served: str | None = None
         self.fingerprint: str | None = None
+        self.host: str | None = None
+        """OpenRouter names the company that ran the model."""
         self.error: ApiError | None = None
         self.streamed: bool | None = None
         self.ended = False
         self._pending = bytearray()
+
+    @property
+    def pieces(self) -> int:
+        return len(self.times) - 1
+
+    @property
+    def everything(self) -> str:
+        return "".join(self.reasoning) + "".join(self.text)
+
+    @property
+    def final_usage(self) -> Usage | None:
+        """Usage covers the whole reply only if the reply has ended, and no text came after the usage."""
+        return self.usage if self.finish_reason and self._pieces_at_usage == self.pieces else None
 
     def feed(self, data: bytes) -> None:
         self._pending += data
@@ -105,29 +126,38 @@ class Reply:
 
     def _take(self, event: Any, part: str, moment: float) -> None:
         try:
-            if usage := event.get("usage"):
-                self.usage = _usage(usage) or self.usage
             if found := read_error(event):
                 self.error, self.ended = found, True
                 return
             self.served = event.get("model") or self.served
             self.fingerprint = event.get("system_fingerprint") or self.fingerprint
-            for choice in (event.get("choices") or ())[:1]:
-                message = choice.get(part) or {}
-                text, reasoning = message.get("content"), message.get("reasoning_content") or message.get("reasoning")
-                if text:
-                    self.text.append("" + text)
-                if reasoning:
-                    self.reasoning.append("" + reasoning)
-                if text or reasoning:
-                    self.times.append(moment)
-                self.finish_reason = choice.get("finish_reason") or self.finish_reason
+            self.host = event.get("provider") or self.host
+            if choices := event.get("choices"):
+                self._take_choice(choices[0], part, moment)
+            if event.get("usage") and (usage := _usage(event["usage"])):
+                self.usage, self._pieces_at_usage = usage, self.pieces
         except (AttributeError, TypeError, KeyError):
             raise Malformed(f"unexpected JSON: {event}") from None
 
+    def _take_choice(self, choice: Any, part: str, moment: float) -> None:
+        message = choice.get(part) or {}
+        text = message.get("content") or ""
+        reasoning = message.get("reasoning_content") or message.get("reasoning") or ""
+        if not isinstance(text, str) or not isinstance(reasoning, str):
+            raise TypeError
+        if text:
+            self.text.append(text)
+        if reasoning:
+            self.reasoning.append(reasoning)
+        if text or reasoning:
+            self.times.append(moment)
+            self.characters += len(text) + len(reasoning)
+        if finish_reason := choice.get("finish_reason"):
+            self.finish_reason = str(finish_reason)
+
 
 def _usage(fields: dict[str, Any]) -> Usage | None:
-    """None unless the counts can be believed, since money is settled from them."""
+    """Returns None unless the counts make sense, since money is settled from them."""
 
     def count(value: object) -> int | None:
         return value if type(value) is int and 0 <= value < 2**31 else None

@@ -6,7 +6,7 @@ from jostle.jobs.grading.grader import GRADER
 from jostle.jobs.reading import golds, problems
 from jostle.jobs.reading.rows import Row
 from jostle.store.imports import Recorded
-from jostle.store.records import Completion, Grade, Item, Outcome
+from jostle.store.records import Completion, Grade, Item, Outcome, is_reply
 
 _VERDICTS: dict[Outcome, str] = {
     "correct": "correct true 1 1.0 yes y right 对 是 正确 √ ✓",
@@ -15,13 +15,25 @@ _VERDICTS: dict[Outcome, str] = {
     "truncated": "truncated",
 }
 OUTCOMES = {word: outcome for outcome, words in _VERDICTS.items() for word in words.split()}
+_NO_REASON = ("none", "null", "nan", "n/a", "<na>", "unknown")
+"""Programs write these where no finish reason was recorded."""
 
 
 def completion(row: Row) -> Completion:
     """Returns the row's output. An empty cell is a reply with no answer, but a missing column is an error."""
     text = (row.get("output") or "") if "output" in row.cells else row["output"]
-    finish = (row.get("finish_reason") or "stop").lower()
+    finish = _finish_reason(row)
     return Completion.bare(text, "length" if finish == "max_tokens" else finish)
+
+
+def _finish_reason(row: Row) -> str:
+    reason = (row.get("finish_reason") or "stop").lower()
+    return "stop" if reason in _NO_REASON else reason
+
+
+def failure(row: Row) -> str | None:
+    """If the row's finish reason shows that the call failed, returns that reason."""
+    return None if is_reply(_finish_reason(row)) else _finish_reason(row)
 
 
 def records(rows: Sequence[Row]) -> list[Recorded]:

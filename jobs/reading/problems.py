@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from jostle.jobs.reading import golds
 from jostle.jobs.reading.rows import Row
+from jostle.store.names import Names
 from jostle.store.records import Expected, Item, digest
 
 MAX_QUESTION = 200_000
@@ -50,10 +51,15 @@ def items(rows: Sequence[Row]) -> list[Item]:
     ids = [row.get("id") for row in rows]
     ids_are_usable = all(ids) and len(set(ids)) == len(ids)
     found: dict[tuple[str, str], tuple[Item, Row]] = {}
+    problem_names, variant_names, kind_names = Names("problem"), Names("variant"), Names("kind")
     for number, (row_id, row) in enumerate(zip(ids, rows, strict=True), 1):
         name = row_id if row_id and ids_are_usable else str(number)
         expected = (golds.expected(row),) if graded else ()
         for item in _row_items(row, name, expected):
+            if "variant" in row.cells:
+                problem_names.add(item.problem, row.error)
+            variant_names.add(item.variant, row.error)
+            kind_names.add(item.kind, row.error)
             first_item, first_row = found.setdefault((item.problem, item.variant), (item, row))
             # A file that pairs variants with their original repeats that original on each of their rows.
             is_seed = item.variant == ORIGINAL and "seed_question" in row.cells

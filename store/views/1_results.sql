@@ -51,6 +51,14 @@ JOIN raw_failures f USING (job)
 WHERE NOT p.done
 GROUP BY ALL;
 
+-- Text that an earlier release stored as a reply, though the provider had failed. It counts in no result.
+CREATE OR REPLACE VIEW set_aside AS
+SELECT
+    study, setting, model, condition, problem, variant, sample, reason, text AS output, reasoning, finish_reason,
+    prompt_tokens, completion_tokens, finished_at, served, cost
+FROM raw_set_aside
+LEFT JOIN raw_plan USING (key);
+
 CREATE OR REPLACE VIEW conditions AS
 SELECT condition, prompt, language, temperature FROM raw_conditions;
 
@@ -75,6 +83,19 @@ SELECT
     value ->> '$.gsm8k.note' AS published_note
 FROM raw_models
 LEFT JOIN raw_notes ON topic = 'model' AND subject = model;
+
+-- API models whose replies came under several fingerprints. The first filter usually leaves nothing to join.
+CREATE OR REPLACE VIEW mixed_fingerprints AS
+SELECT model, fingerprint, count(DISTINCT key) AS replies
+FROM raw_completions
+JOIN raw_jobs USING (key)
+WHERE fingerprint IS NOT NULL AND model IN (SELECT model FROM models WHERE NOT local) AND (
+    served IN (SELECT served FROM raw_completions GROUP BY served HAVING min(fingerprint) <> max(fingerprint))
+    OR EXISTS (FROM raw_versions WHERE event IN ('same', 'varied'))
+)
+GROUP BY model, fingerprint
+QUALIFY count(*) OVER (PARTITION BY model) > 1
+ORDER BY model, fingerprint;
 
 -- What a paper must say of how its results came about. For a local model, `served` names the versions of the kernels
 -- and of llama.cpp, and `fingerprint` names the kernels' path.

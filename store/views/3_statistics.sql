@@ -39,12 +39,26 @@ cells AS MATERIALIZED (
 -- The bootstrap. Problems with the same difference are interchangeable, so a resample of n problems is just how
 -- many it holds of each level of difference: a multinomial draw. That is drawn exactly, one binomial for each
 -- level, at a cost that barely grows with n. The commonest level comes last and takes the remainder.
+--
+-- Where problems have unequal numbers of samples, nearly each has a difference of its own. Those are put into 64 bins
+-- of equal width, and each takes its bin's mean. That keeps the mean, and the variance almost exactly.
+binned AS (
+    SELECT id, seed, if(distinct_levels > 64, round(avg(d) OVER (PARTITION BY id, bin))::BIGINT, d) AS d
+    FROM (
+        SELECT
+            id, seed, d, count(DISTINCT d) OVER whole_cell AS distinct_levels,
+            (d - min(d) OVER whole_cell) * 64 // (max(d) OVER whole_cell - min(d) OVER whole_cell + 1) AS bin
+        FROM (SELECT cell, d FROM differences)
+        JOIN cells USING (cell)
+        WINDOW whole_cell AS (PARTITION BY id)
+    )
+),
+
 levels AS MATERIALIZED (
     SELECT
         id, seed, d, count(*) AS problems, row_number() OVER rarest_first AS level,
         count(*) / sum(count(*)) OVER (rarest_first ROWS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING) AS share
-    FROM (SELECT cell, d FROM differences)
-    JOIN cells USING (cell)
+    FROM binned
     GROUP BY id, seed, d
     WINDOW rarest_first AS (PARTITION BY id ORDER BY count(*), d)
 ),
@@ -114,11 +128,47 @@ SELECT
     lows[1] AS ci_low, highs[1] AS ci_high
 FROM intervals;
 
--- The exact sign-flip test: the distribution of the sum when each problem's difference takes either sign by chance.
--- With one variant and one sample it is McNemar's exact test.
+-- The standard normal distribution's two tails beyond z, from the continued fraction of erfc or, near 0, its series.
+CREATE OR REPLACE MACRO raw_normal_tails(z) AS
+CASE
+    WHEN z < 2 THEN 1 - sqrt(2 / pi()) * exp(-z * z / 2) * list_sum([
+        z ** (2 * k + 1) * exp(lgamma(k + 1) + k * ln(2) - lgamma(2 * k + 2)) FOR k IN range(40)
+    ])
+    ELSE sqrt(2 / pi()) * exp(-z * z / 2) / list_reduce(range(100, 0, -1)::DOUBLE[], lambda below, k: z + k / below, z)
+END;
+
+-- The sign-flip test: the distribution of the sum when each problem's difference takes either sign by chance. With
+-- one variant and one sample it is McNemar's exact test.
+--
+-- The work grows with the number of sums that can occur, which has no bound where the differences have many
+-- denominators. So there are three methods:
+--   exact    where the sums are few
+--   rounded  the exact test of the differences rounded to 32 steps, which is as valid, for up to 400 discordant problems
+--   normal   beyond that, where the sum is as good as normal
 CREATE OR REPLACE MACRO paired_tests(pairs) AS TABLE
 WITH RECURSIVE
-differences AS MATERIALIZED (SELECT cell, dense_rank() OVER (ORDER BY cell) AS id, d FROM raw_differences(pairs)),
+given AS MATERIALIZED (SELECT cell, dense_rank() OVER (ORDER BY cell) AS id, d FROM raw_differences(pairs)),
+
+methods AS MATERIALIZED (
+    SELECT
+        cell, id, count(*) FILTER (d <> 0) AS discordant, max(abs(d)) AS largest,
+        list_reduce(list(DISTINCT abs(d)), lambda a, b: gcd(a, b)) AS spacing,
+        CASE
+            WHEN discordant <= 16 OR spacing = largest OR discordant * sum(abs(d)) / spacing <= 5e6 THEN 'exact'
+            WHEN discordant <= 400 THEN 'rounded'
+            ELSE 'normal'
+        END AS method,
+        greatest(0, abs(sum(d)) - spacing) / sqrt(sum(d::DOUBLE ** 2)) AS z
+    FROM given
+    GROUP BY cell, id
+),
+
+differences AS MATERIALIZED (
+    SELECT given.cell, id, if(method = 'exact', d, round(32 * d / largest)::BIGINT * raw_unit()) AS d
+    FROM given
+    JOIN methods USING (id)
+    WHERE method <> 'normal'
+),
 
 cells AS MATERIALIZED (SELECT cell, id, count(*) AS n, sum(d)::BIGINT AS observed FROM differences GROUP BY cell, id),
 
@@ -150,7 +200,9 @@ SELECT
     printf('%.12e', coalesce(sum(chance) FILTER (abs(total) >= abs(observed) - n), 0) / sum(chance))::DOUBLE AS p_value
 FROM (SELECT * FROM flips QUALIFY step = max(step) OVER (PARTITION BY id))
 JOIN cells USING (id)
-GROUP BY cell;
+GROUP BY cell
+UNION ALL
+SELECT cell, printf('%.12e', raw_normal_tails(z))::DOUBLE FROM methods WHERE method = 'normal';
 
 CREATE OR REPLACE MACRO paired_statistics(pairs) AS TABLE
 SELECT * EXCLUDE (lows, highs) FROM paired_intervals(pairs) JOIN paired_tests(pairs) USING (cell);

@@ -4,6 +4,13 @@ SELECT model, run, number, key, sent_at, reserved, cost, estimated, error
 FROM raw_attempts
 LEFT JOIN raw_settlements USING (run, number);
 
+-- An error as it may be published. A provider's own words can name the account.
+CREATE OR REPLACE MACRO publishable(error) AS
+CASE
+    WHEN error IS NULL OR error LIKE 'the run was %' THEN error
+    ELSE coalesce(nullif(regexp_extract(error, '^HTTP [0-9]{3}'), ''), 'the call failed')
+END;
+
 CREATE OR REPLACE VIEW spend AS
 SELECT
     model,

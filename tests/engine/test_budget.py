@@ -19,7 +19,7 @@ async def test_a_run_stops_at_the_cap_having_used_most_of_it_and_a_higher_one_re
     provider.script = lambda call: call.answer(tokens=100)
     cap, model, work = reservations * RESERVATION, provider.model(concurrency=256), items(150)
     lane = await run(store, model, work, cap=cap)
-    assert "A higher --budget" in str(lane.stopped)
+    assert "is spent, and the next request" in str(lane.stopped)
     assert Decimal("0.9") * cap <= provider.bill <= cap
     assert await rows(store, "FROM budget") == [{"cap": cap, "cost": provider.bill, "reserved": 0, "estimated": 0}]
 

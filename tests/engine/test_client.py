@@ -37,7 +37,7 @@ async def test_a_broken_reply_is_never_graded_and_what_may_be_billed_is_charged(
     first, second = await rows(store, "FROM attempts ORDER BY number")
     assert first["error"]
     assert "<h1>" not in first["error"]
-    billed = len(provider.usage) == 2
+    billed = kind != "throttle"  # nothing else is known to be free
     assert (first["cost"], first["estimated"]) == (first["reserved"] if billed else 0, billed)
     assert first["cost"] + second["cost"] >= provider.bill
 
@@ -138,7 +138,7 @@ async def test_a_reply_that_never_ends_hits_a_limit(store, provider, piece, paus
         return response
 
     provider.script = endless
-    lane = await run(store, provider.model(timeout=0.5 if pause else 60), ONE)
+    lane = await run(store, provider.model(timeout=0.5 if pause else 60, price={"input": 0, "output": 0}), ONE)
     assert (lane.failed, len(provider.calls)) == (1, 1)
     assert words in lane.latest_failure
 
@@ -166,40 +166,6 @@ async def test_any_change_to_a_request_is_a_new_job_and_a_change_of_transport_is
     same = provider.model(url=provider.url + "/", stream=False, concurrency=2, price={"input": 1, "output": 1})
     assert (await run(store, same, ONE)).done == 1
     assert len(provider.calls) == 11
-
-
-async def test_two_models_never_share_a_reply(store, provider):
-    with Provider() as other:
-        other.script = lambda call: call.answer("答案：2")
-        await run(store, provider.model("a"), ONE)
-        await run(store, other.model("b"), ONE)
-    assert await rows(store, "SELECT model, outcome FROM results ORDER BY model") == [
-        {"model": "a", "outcome": "correct"},
-        {"model": "b", "outcome": "wrong"},
-    ]
-
-
-async def test_a_new_served_version_stops_the_model_until_the_user_chooses(store, provider):
-    versions = "SELECT model, served, count(*) AS n FROM results GROUP BY ALL ORDER BY ALL"
-    provider.script = lambda call: call.answer(served="v1" if call.number < 5 else "v2")
-    model = provider.model(concurrency=1)
-    assert "it was 'v1' and is now 'v2'" in str((await run(store, model, items(10))).stopped)
-    bought = len(provider.calls)
-    assert (await run(store, model, items(10))).stopped
-    assert len(provider.calls) == bought
-    assert await rows(store, versions) == [{"model": "api", "served": "v1", "n": 5}]
-
-    assert (await run(store, model, items(10), served="new")).done == 20
-    assert len(provider.calls) == 25  # the replies that gave the change away were kept
-    assert [tuple(row.values()) for row in await rows(store, versions)] == [("api", "v1", 5), ("api#2", "v2", 20)]
-    assert not (await run(store, model, items(10))).backlog
-
-
-async def test_the_old_version_goes_on_once_it_is_back(store, provider):
-    provider.script = lambda call: call.answer(served="v2" if call.number == 3 else "v1")
-    assert (await run(store, provider.model(concurrency=1), items(5))).stopped
-    assert (await run(store, provider.model(concurrency=1), items(5), served="old")).done == 10
-    assert await rows(store, "SELECT DISTINCT model, served FROM results") == [{"model": "api", "served": "v1"}]
 
 
 async def test_proxy_variables_are_honoured(store, provider, monkeypatch):

@@ -60,7 +60,8 @@ FINISHES = [
     ("zhipu", "network_error", "retry"),
     ("openai", "content_filter", "job"),
     ("openai", "abort", "retry"),
-    ("openai", "a_reason_of_tomorrow", "reply"),
+    ("openai", "a_reason_of_tomorrow", "job"),
+    ("openai", "eos", "reply"),
 ]
 
 
@@ -83,7 +84,7 @@ async def test_every_error_lands_in_its_class_and_a_refusal_is_free(store, provi
         verdict = await what_happens(store, provider, name, lambda call, e=error: call.refuse(*e), f"m{index}")
         found.append((name, *error, verdict))
     assert found == ERRORS
-    assert await rows(store, "SELECT cost, estimated FROM budget") == [{"cost": provider.bill, "estimated": 0}]
+    assert not await rows(store, "FROM attempts WHERE cost > 0 AND regexp_matches(error, '^HTTP (3|4[012][^89]|429)')")
 
 
 async def test_every_finish_reason_lands_in_its_class_and_is_paid_from_its_usage(store, provider):
@@ -124,11 +125,13 @@ OFF = {"thinking": {"type": "disabled"}}
          {"temperature": 0.7, "frequency_penalty": 0, "top_k": 0, "max_tokens": 100}),
         ({"provider": "deepseek"}, 0, PLAIN | USAGE | OFF | {"frequency_penalty": 0}),
         ({"provider": "zhipu"}, 0, OFF | {"do_sample": False, "temperature": 0.01, "top_p": 0.99, "max_tokens": 100}),
-        ({"provider": "zhipu", "thinking": True}, 1.0,
+        ({"provider": "zhipu", "thinking": True}, 0.99,
          {"thinking": {"type": "enabled"}, "do_sample": True, "temperature": 0.99, "top_p": 0.99, "max_tokens": 100}),
-        ({"provider": "dashscope"}, 0, PLAIN | USAGE | {"enable_thinking": False}),
+        ({"provider": "dashscope"}, 0, PLAIN | USAGE | {"enable_thinking": False, "repetition_penalty": 1}),
+        ({"provider": "dashscope"}, 0.7,
+         PLAIN | USAGE | {"enable_thinking": False, "repetition_penalty": 1, "temperature": 0.7, "top_k": 101}),
         ({"provider": "dashscope", "thinking": True}, 0,
-         PLAIN | USAGE | {"enable_thinking": True, "thinking_budget": 100}),
+         PLAIN | USAGE | {"enable_thinking": True, "thinking_budget": 100, "repetition_penalty": 1}),
     ],
 )  # fmt: skip
 async def test_what_is_sent(store, provider, fields, temperature, sent):

@@ -1,10 +1,12 @@
+import os
 import shutil
 from pathlib import Path
 
+import anyio
 import pytest
 
 from jostle.jobs import studies
-from jostle.store import query, schema, server
+from jostle.store import database, limits, query, server
 from jostle.store.errors import InputError
 from jostle.store.query import select
 
@@ -44,17 +46,43 @@ def test_columns_of_one_name_are_all_kept(db):
 @pytest.mark.parametrize(("fault", "limited"), [(None, True), ("no memory", False), ("no folder", False)])
 def test_spilling_gives_the_same_answer_or_gives_way(empty_database, tmp_path, monkeypatch, fault, limited):
     path = Path(shutil.copy(empty_database, tmp_path / "spilled.duckdb"))
-    monkeypatch.setattr(schema, "_SPILL_BYTES", 1 if fault == "no memory" else 48 << 20)
+    monkeypatch.setattr(database, "SMALL_MEMORY_BYTES", (3 if fault == "no memory" else 48) << 20)
     if fault == "no folder":
-        Path(f"{path}.tmp").touch()
+        Path(f"{path}.{os.getpid()}.tmp").touch()
     large = (
         "SELECT count(*), sum(n), current_setting('memory_limit') "
         "FROM (SELECT md5((i // 2)::VARCHAR) AS k, count(*) AS n FROM range(2000000) r(i) GROUP BY k)"
     )
-    [[*found, limit]] = studies.database(path).query(large, spill=True)[0].rows
+    [[*found, limit]] = studies.database(path).query(large)[0].rows
     assert found == [1_000_000, 2_000_000]
     assert (limit == "48.0 MiB") == limited
-    assert not Path(f"{path}.tmp").is_dir()
+    assert not [entry for entry in tmp_path.iterdir() if entry.is_dir()]
+
+
+def test_a_query_that_cannot_spill_is_stopped_beside_a_writer(db, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_GROWTH_BYTES", 32 << 20)
+    with pytest.raises(InputError, match="32 MiB of memory"):
+        select(db, ["SELECT len(list(md5(i::VARCHAR))) FROM range(30000000) t(i)"], seconds=60)
+
+
+@pytest.mark.anyio
+async def test_a_query_ends_with_its_client(db, tmp_path, monkeypatch):
+    begun, ended, answer = [], [], server.answer
+
+    def watched_answer(*arguments, **options):
+        begun.append(True)
+        ended.append(answer(*arguments, **options))
+        return ended[-1]
+
+    monkeypatch.setattr(server, "answer", watched_answer)
+    async with server.listen(tmp_path / "s", db, lambda: None):
+        async with await anyio.connect_unix(tmp_path / "s") as stream:
+            await stream.send(b'{"select": ["SELECT sum(hash(i)) FROM range(1000000000000) t(i)"]}\n')
+            while not begun:
+                await anyio.sleep(0.01)
+        while not ended:
+            await anyio.sleep(0.01)
+    assert b"The query was stopped." in ended[0]  # one that ran into its time limit would name that
 
 
 def test_a_result_is_bounded_during_a_run_only(db, monkeypatch):

@@ -63,6 +63,34 @@ def test_with_several_variants_the_p_value_flips_whole_problems(db, variants):
         assert row["p_value"] == pytest.approx(oracle.pvalue)
 
 
+def ragged(seed, problems, drop):
+    """Each arm of each problem has its own number of samples, so that hardly two differences are alike."""
+    rng = np.random.default_rng(seed)
+    ease, counts = rng.beta(2, 1, problems), rng.integers(25, 33, (2, problems))
+    return rng.binomial(counts[0], ease) / counts[0], rng.binomial(counts[1], ease * (1 - drop)) / counts[1]
+
+
+@pytest.mark.parametrize("problems", [150, 1500])
+def test_scores_with_many_denominators_need_little_memory_and_agree_with_scipy(db, problems):
+    db.execute("SET memory_limit = '128MB'")
+    base, score = ragged(0, problems, 0.25 / problems**0.5)
+    [row] = statistics(db, (base, score))
+    oracle = stats.bootstrap((score - base,), np.mean, n_resamples=10_000, method="percentile", rng=0, batch=500)
+    assert (row["ci_low"], row["ci_high"]) == pytest.approx(oracle.confidence_interval, abs=0.15 * oracle.standard_error)
+    flips = np.random.default_rng(0).choice([-1.0, 1.0], (10_000, problems)) @ (score - base)
+    assert row["p_value"] == pytest.approx(np.mean(abs(flips) >= abs(sum(score - base))), abs=0.02)
+
+
+def test_scores_with_many_denominators_show_no_effect_that_is_not_there(db):
+    found = statistics(db, *(ragged(seed, 40, 0) for seed in range(100)))
+    assert sum(row["p_value"] < 0.05 for row in found) <= 10
+
+
+def test_the_normal_tails_are_scipys(db):
+    for z in (0, 0.5, 1.99, 2.01, 5, 30):
+        assert db.execute("SELECT raw_normal_tails(?::DOUBLE)", [z]).fetchone()[0] == pytest.approx(2 * stats.norm.sf(z))
+
+
 def test_no_discordant_pair_is_not_a_confident_zero(db):
     [row] = statistics(db, ([1] * 30, [1] * 30))
     assert (row["delta"], row["p_value"], row["discordant"], row["widened"]) == (0, 1, 0, True)

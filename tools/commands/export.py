@@ -5,8 +5,10 @@ import sys
 from pathlib import Path
 from typing import Annotated, Literal, get_args
 
+import orjson
 from typer import Argument, Option
 
+from jostle.engine.api import secrets
 from jostle.jobs import studies
 from jostle.store import bundle, formats
 from jostle.store.database import Database
@@ -67,6 +69,9 @@ def _write_view(database: Database, view: str, out: Path, file_format: str) -> N
 
 def _write_bundle(database: Database, out: Path) -> None:
     files = bundle.dump(database, [view for file in definitions.files() for view in file.bundle])
+    for model in database.rows("SELECT identity FROM raw_models"):  # format 1 stored `extra` with any key in it
+        for key in secrets.find(orjson.loads(model["identity"]).get("extra")):
+            files = {name: data.replace(key.encode(), secrets.MASK.encode()) for name, data in files.items()}
     with output.replacing(out, database) as draft:
         bundle.write(files, draft)
     log.info(f"Wrote {out}. It holds every question's text, so check that you may publish any that is not the bank's.")

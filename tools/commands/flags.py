@@ -21,7 +21,10 @@ Budget = Annotated[
     Decimal | None,
     Option(parser=_money, metavar="CNY", help="Caps the database's total spend, and is stored.  [at first: 100]"),
 ]
-Served = Annotated[Literal["old", "new"] | None, Option(help="Which to go on with, after a model's version changed.")]
+Served = Annotated[
+    Literal["old", "new", "same"] | None,
+    Option(help="After a model's version or address changed: which to go on with, or that the two are the same."),
+]
 DatabasePath = Annotated[Path, Option("--db", envvar="JOSTLE_DB", dir_okay=False, help="The database.")]
 ConfigPath = Annotated[Path | None, Option(envvar="JOSTLE_CONFIG", help="The configuration.  [default: jostle.toml]")]
 PageLanguage = Annotated[Literal["en", "zh"], Option(help="The language of the page.")]

@@ -22,12 +22,18 @@ def command(file: Annotated[Path, Argument(help="Rows of question, gold and outp
     counts: Counter[str] = Counter()
     agreements = []
     for number, (row, (question, expected, reply)) in enumerate(zip(rows, cases, strict=True), 1):
+        if recorded.failure(row):
+            print(orjson.dumps({"id": _id(row, number), "outcome": "failed", "extracted": None}).decode())
+            counts["failed"] += 1
+            continue
         outcome, extracted = grader.judge(question, expected, reply.text, cut_off=reply.cut_off)
         print(orjson.dumps({"id": _id(row, number), "outcome": outcome, "extracted": extracted}).decode())
         counts[outcome] += 1
         if files_verdict := recorded.OUTCOMES.get(str(row.cells.get("correct")).strip().lower()):
             agreements.append((files_verdict == "correct") == (outcome == "correct"))
     log.info(", ".join(f"{counts[outcome]} {outcome}" for outcome in get_args(Outcome)) + ".")
+    if counts["failed"]:
+        log.info(f"{counts['failed']} more are not graded, since their `finish_reason` shows a failed call.")
     if agreements:
         differ, compared = agreements.count(False), len(agreements)
         log.info(f"{differ} of {compared} ({differ / compared:.2%}) differ from the file's `correct` column.")

@@ -23,10 +23,14 @@ from jostle.tools.report.text import plain
 
 log = logging.getLogger(__name__)
 
+_DEFAULT_SETTING = "imported"
+
 
 def command(
     file: Annotated[Path, Argument(help="Rows of model, problem, variant, and `correct` or output and answer.")],
-    setting: Annotated[str, Option(help="Names the set of problems. Files with one name are pooled.")] = "imported",
+    setting: Annotated[
+        str | None, Option(help="Names the set of problems. Files with one name are paired by their ids.")
+    ] = None,
     seed: Annotated[int, Option(help="Seeds the bootstrap.")] = Options.seed,
     db: flags.DatabasePath = flags.DEFAULT_DATABASE,
     config: flags.ConfigPath = None,
@@ -34,16 +38,25 @@ def command(
     database = studies.database(db)
     if not bundle.is_bundle(file):
         Options.flags()["seed"].checked(seed)
-        _import_rows(file, Setting(studies.IMPORTED, f"{setting} seed={seed}", seed), terms(config), database)
+        _import_rows(file, setting, seed, terms(config), database)
     elif bundle.restore(file, database, command_line()):
         log.info(f"Restored {database}. To see its tables: jostle show")
     else:
         log.info(f"{database} holds this bundle already.")
 
 
-def _import_rows(file: Path, setting: Setting, stated_terms: Terms, database: Database) -> None:
-    records = recorded.records(read_rows(file))
+def _import_rows(file: Path, name: str | None, seed: int, stated_terms: Terms, database: Database) -> None:
+    rows = read_rows(file)
+    failed = [row for row in rows if recorded.failure(row)]
+    if len(failed) == len(rows):
+        raise rows[0].error(
+            f"no row has a `finish_reason` of a reply, such as stop; this one's is {recorded.failure(rows[0])!r}"
+        )
+    records = recorded.records([row for row in rows if not recorded.failure(row)])
+    setting = asked_for = Setting(studies.IMPORTED, f"{name or _DEFAULT_SETTING} seed={seed}", seed)
     with database.transaction(command_line()) as db:
+        if not name:
+            setting = imports.setting_for(db, asked_for, records)
         notices = regrade(db, studies.grader, stale_only=True)
         notices += studies.register_terms(db, setting, {record.item.kind for record in records}, stated_terms)
         new = imports.add(db, setting, records, command_line())
@@ -51,6 +64,16 @@ def _import_rows(file: Path, setting: Setting, stated_terms: Terms, database: Da
     for notice in notices:
         log.info(notice)
     log.info(f"Imported {new} results; {len(records) - new} were there already.")
+    if failed:
+        log.info(
+            f"{len(failed)} rows are failed calls, and count in no result. The first is on {failed[0].place}, "
+            f"with the finish reason {recorded.failure(failed[0])!r}."
+        )
+    if setting != asked_for:
+        log.info(
+            f"No question shows that its problems are those with the same ids in `{asked_for.name}`, so its setting is "
+            f"`{setting.name}`. To pair files by their ids alone, import each with the same --setting NAME."
+        )
     if unpaired:
         log.info(f"{len(unpaired)} problems, such as {unpaired[0]!r}, have no variant `original` and are in no pair.")
     paired = tables.fetch(database, ["paired", "hypotheses"], setting)

@@ -77,7 +77,7 @@ def command(config: RunConfig, detach: bool, report: bool) -> None:
 
 def _show(database: Database, result: RunResult, *, report: bool) -> None:
     if result.tables:
-        text = plain(tables.fetch(database, result.tables, result.setting, spill=True)) or "No complete result yet."
+        text = plain(tables.fetch(database, result.tables, result.setting)) or "No complete result yet."
     else:
         text = "To get the replies: jostle export results --out replies.jsonl"
     log.debug(f"\n{text}")
@@ -95,7 +95,7 @@ def _write_report(database: Database) -> None:
     from jostle.tools.report import page  # Matplotlib would hold its memory all night
 
     try:
-        page.write(database, spill=True)
+        page.write(database)
     except InputError as error:
         log.info(f"The results are stored, but the report was not written: {error}")
 

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import logging
 import re
+import secrets
 import socket
 from collections.abc import Awaitable, Callable, Mapping
 from pathlib import Path
@@ -24,6 +25,7 @@ _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; img-src data:; script-src 'self'; "
     "connect-src 'self'; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "no-referrer",
     "Cache-Control": "no-store",
 }
 _CELL = ("study", "setting", "condition", "model", "kind")
@@ -40,7 +42,7 @@ def _home(database: Database, query: _Query, language: str) -> str:
     charts.sort(key=lambda chart: chart.scope is not None)  # the timeline goes with the progress above it
 
     def link(row: _Query) -> str:
-        return "/flips?" + urlencode({key: row[key] for key in _CELL} | {"language": language})
+        return "flips?" + urlencode({key: row[key] for key in _CELL} | {"language": language})
 
     return html.render("dashboard.html", language, status=current, charts=charts, link=link)
 
@@ -67,14 +69,16 @@ def _report(database: Database, query: _Query, language: str) -> str:
     return page.build(database, language).page
 
 
-def _application(database: Database, default_language: str) -> web.Application:
+def _application(database: Database, default_language: str, token: str) -> web.Application:
     one_at_a_time = asyncio.Lock()  # a run needs the cores more
 
     @web.middleware
     async def guard(request: web.Request, handler: _Handler) -> web.StreamResponse:
-        """Another name for this address is a foreign page's way to read it (DNS rebinding)."""
+        """Keeps out foreign pages, which would use another name for this address, and the machine's other users."""
         if not _OWN_HOST.fullmatch(request.headers.get("Host", "")):
             raise web.HTTPForbidden(text="The dashboard answers only as 127.0.0.1 or localhost.")
+        if not secrets.compare_digest(request.match_info.get("token", "").encode(errors="replace"), token.encode()):
+            raise web.HTTPForbidden(text="Open the whole address that `jostle dashboard` printed.")
         response = await handler(request)
         response.headers.update(_HEADERS)
         return response
@@ -101,7 +105,7 @@ def _application(database: Database, default_language: str) -> web.Application:
         "/report": handler_for(_report),
         "/live.js": script,
     }
-    application.add_routes(web.get(path, handler) for path, handler in routes.items())
+    application.add_routes(web.get("/{token}" + path, handler) for path, handler in routes.items())
     return application
 
 
@@ -112,7 +116,8 @@ def serve(database: Database, port: int, language: str) -> None:
         raise InputError(
             f"Port {port} cannot be used ({error.strerror}). Choose another with --port, or 0 for any."
         ) from error
-    print(f"http://127.0.0.1:{listener.getsockname()[1]}/", flush=True)
+    token = secrets.token_hex(16)
+    print(f"http://127.0.0.1:{listener.getsockname()[1]}/{token}/", flush=True)
     log.info("Open that address in a browser. Ctrl-C ends the dashboard, and no run.")
     with contextlib.suppress(KeyboardInterrupt):
-        web.run_app(_application(database, language), sock=listener, print=None, access_log=None)
+        web.run_app(_application(database, language, token), sock=listener, print=None, access_log=None)

@@ -6,7 +6,9 @@ async function refresh() {
   if (!document.hidden && !String(getSelection())) {
     let reached = true;
     try {
-      const page = new DOMParser().parseFromString(await (await fetch(location.href)).text(), "text/html");
+      const response = await fetch(location.href);
+      if (!response.ok) throw new Error(response.statusText);
+      const page = new DOMParser().parseFromString(await response.text(), "text/html");
       document.querySelector("main").replaceWith(page.querySelector("main"));
     } catch {
       reached = false;

@@ -16,7 +16,7 @@ from jostle.store.errors import InputError
 from jostle.store.query import ViewRow
 from jostle.tools import output
 from jostle.tools.report import contents, definitions, documents, html, summary, tables
-from jostle.tools.report.tables import GATES, Table
+from jostle.tools.report.tables import FINGERPRINTS, GATES, Table
 
 log = logging.getLogger(__name__)
 
@@ -24,6 +24,7 @@ _FLIPS = """FROM flips
 WHERE lost AND outcome = 'wrong' AND output IS NOT NULL AND NOT list_contains(unpaired_studies(), study)
 QUALIFY row_number() OVER (PARTITION BY kind ORDER BY shuffle) = 1
 ORDER BY kind LIMIT 4"""
+_OUTLOOK = "SELECT * REPLACE (publishable(latest_error) AS latest_error) FROM outlook"
 
 
 @dataclass(frozen=True)
@@ -54,9 +55,9 @@ class _Material:
     charts: Sequence[Chart]
 
 
-def build(database: Database, language: str, *, spill: bool = False) -> Report:
+def build(database: Database, language: str) -> Report:
     folders = _folders_with_results(database)
-    material = _read(database, folders, language, spill)
+    material = _read(database, folders, language)
     sections = [*(_study_section(folder, material) for folder in folders), _costs_section(material)]
     outlook = material.results.rows("outlook")
     page = html.render(
@@ -81,16 +82,16 @@ def _folders_with_results(database: Database) -> list[str]:
     return [folder for folder in definitions.sections() if folder in needed]
 
 
-def _read(database: Database, folders: Sequence[str], language: str, spill: bool) -> _Material:
+def _read(database: Database, folders: Sequence[str], language: str) -> _Material:
     """Reads all that these folders' sections show, from one snapshot of the database."""
-    table_names, view_names = [GATES, "provenance"], ["outlook", "budget", "timeline"]
+    table_names, view_names = [GATES, "provenance", FINGERPRINTS], ["budget", "timeline"]
     for folder in folders:
         section = definitions.sections()[folder]
         table_names += [*section.tables, *section.folded]
         view_names += section.views
     table_statements = {name: tables.statement(name) for name in table_names}
-    view_statements = {name: f"FROM {name}" for name in view_names} | {"flips": _FLIPS}
-    found = iter(database.query(*table_statements.values(), *view_statements.values(), spill=spill))
+    view_statements = {name: f"FROM {name}" for name in view_names} | {"flips": _FLIPS, "outlook": _OUTLOOK}
+    found = iter(database.query(*table_statements.values(), *view_statements.values()))
 
     all_tables = [tables.from_result(name, next(found), language) for name in table_statements]
     rows = {table.name: table.data for table in all_tables} | {name: next(found).dicts() for name in view_statements}
@@ -128,8 +129,7 @@ def _study_section(folder: str, material: _Material) -> Section:
 def _costs_section(material: _Material) -> Section:
     wording, [budget] = material.wording, material.results.rows("budget")
     shown = summary.work_tables(material.results.rows("outlook"), budget, wording, running=False)
-    if "provenance" in material.tables:
-        shown.append(material.tables["provenance"])
+    shown += [material.tables[name] for name in ("provenance", FINGERPRINTS) if name in material.tables]
     charts = [chart for chart in material.charts if not chart.scope]
     return Section(wording.say("costs"), wording.say("costs_intro"), charts, shown)
 
@@ -149,11 +149,10 @@ def write(
     *,
     figure_format: str | None = None,
     table_format: str | None = None,
-    spill: bool = False,
 ) -> None:
     """Figures and tables go into a folder beside the page. Nothing is written until all of it has been made."""
     out = out or database.path.with_name(f"{database.path.stem}-report.html")
-    report = build(database, language, spill=spill)
+    report = build(database, language)
     extras: dict[str, bytes] = {}
     if figure_format:
         extras |= _figure_files(report.charts, figure_format)

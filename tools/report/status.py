@@ -7,7 +7,7 @@ from jostle.store.database import Database
 from jostle.store.lock import Lock
 from jostle.store.query import ViewRow
 from jostle.tools.report import definitions, summary, tables
-from jostle.tools.report.tables import GATES, Table
+from jostle.tools.report.tables import FINGERPRINTS, GATES, Table
 
 # These are one statement, so that `progress` is computed once. It reads every job.
 _WORK = """WITH studies AS MATERIALIZED (FROM progress)
@@ -41,7 +41,8 @@ class Status:
 
 
 def read(database: Database, language: str = "en") -> Status:
-    work_result, paired, gates = database.query(_WORK, tables.statement("paired"), tables.statement(GATES))
+    statements = [tables.statement(name) for name in ("paired", FINGERPRINTS, GATES)]
+    work_result, paired, fingerprints, gates = database.query(_WORK, *statements)
     [work] = work_result.dicts()
 
     results = []
@@ -50,7 +51,9 @@ def read(database: Database, language: str = "en") -> Status:
     begun = {row["study"] for row in work["progress"]}
     own_tables = [name for study, file in definitions.of_studies().items() if study in begun for name in file.status]
     if own_tables:
-        results += tables.fetch(database, own_tables, language=language)
+        results += [table for table in tables.fetch(database, own_tables, None, language) if table.name != FINGERPRINTS]
+    if fingerprints.rows:
+        results.append(tables.from_result(FINGERPRINTS, fingerprints, language))
 
     wording = definitions.wording(language)
     return Status(wording, database.held_lock(), work["models"], work["progress"], work["budget"], results)

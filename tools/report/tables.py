@@ -13,7 +13,7 @@ from jostle.store.records import Setting
 from jostle.tools.report import definitions
 from jostle.tools.report.definitions import Format, TableDefinition
 
-GATES = "gates"
+GATES, FINGERPRINTS = "gates", "fingerprints"
 _TEXT_FORMATS = ("text", "word", "list")
 _NUMBER_FORMATS: dict[Format, Callable[[float], str]] = {
     "count": lambda n: f"{n:.0f}",
@@ -74,18 +74,18 @@ def fetch(
     names: Sequence[str],
     setting: Setting | None = None,
     language: str = "en",
-    *,
-    spill: bool = False,
 ) -> list[Table]:
-    """Returns those of the tables that have rows. If one of them draws conclusions, the gates follow."""
-    asked = list(names)
-    if GATES not in asked and any(_definition(name).concludes for name in names):
+    """Returns those of the tables that have rows, and then what qualifies them: mixed fingerprints, and the gates."""
+    asked = [*names, FINGERPRINTS]
+    if any(_definition(name).concludes for name in names):
         asked.append(GATES)
-    results = database.query(*(statement(name, setting) for name in asked), spill=spill)
+    asked = list(dict.fromkeys(asked))
+    results = database.query(*(statement(name, setting) for name in asked))
     found = _those_with_rows(asked, results, language)
-    if any(_definition(table.name).concludes for table in found):
-        return found
-    return [table for table in found if table.name in names]
+    if not any(table.name in names for table in found):
+        return []
+    needs_gates = GATES in names or any(_definition(table.name).concludes for table in found)
+    return [table for table in found if table.name != GATES or needs_gates]
 
 
 def overview() -> list[str]:

@@ -1,9 +1,11 @@
 """Having a model write and judge text, before a study's items are built. Its calls are stored and budgeted."""
 
 import logging
+import math
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
+from decimal import Decimal
 from functools import partial
 
 import anyio
@@ -17,7 +19,7 @@ from jostle.jobs.agents import Agent
 from jostle.jobs.study import Assignment, Author, Commission, Written
 from jostle.store import notes
 from jostle.store.database import Database
-from jostle.store.errors import InputError, Stopped
+from jostle.store.errors import InputError
 from jostle.store.lock import Lock
 from jostle.store.query import literal
 from jostle.store.records import Request
@@ -102,7 +104,7 @@ def run(
     with nullcontext(lock) if lock else workspace.database.lock(workspace.command) as held, stop.graceful():
         outcome = anyio.run(_take_steps, prepared, steps, noun, workspace, held, stop)
     if outcome.stopped:
-        raise Stopped(f"{name} stopped: {outcome.stopped}")
+        raise service.stopped(f"{name} stopped: {outcome.stopped}", outcome.needed_budget)
     return outcome.failures
 
 
@@ -110,7 +112,9 @@ def run(
 class _Outcome:
     failures: list[str]
     done: int = 0
+    calls: int = 0
     stopped: ModelStopped | None = None
+    needed_budget: Decimal | None = None
 
     def stop(self, reason: ModelStopped) -> None:
         self.stopped = self.stopped or reason
@@ -131,6 +135,7 @@ async def _take_steps(
             async def ask(prompt: str, round_: int) -> str:
                 messages = ({"role": "user", "content": prompt},)
                 completion = await asker.ask(Request(model.identity, messages, model.max_tokens, sample=round_))
+                outcome.calls += 1
                 return completion.text
 
             async def work() -> None:
@@ -150,4 +155,7 @@ async def _take_steps(
 
             for _ in range(backend.capacity):
                 tasks.start_soon(work)
+        if running.budget.ran_out:
+            calls_per_step = math.ceil(outcome.calls / max(1, outcome.done)) or 1
+            outcome.needed_budget = running.budget.enough_for({label: calls_per_step * (len(steps) - outcome.done)})
     return outcome

@@ -68,6 +68,7 @@ def estimate(name: str, spec: Spec, work: Work, workspace: Workspace, cap: Decim
         calls = sum(len(part.items) * part.samples for part in work.parts)
         return Estimate(calls, tokens_out=calls * USUAL_REPLY_TOKENS, seconds=None, basis=error.summary)
 
+    work.check(model)
     requests, history = _requests_left(model, work, workspace)
     if isinstance(spec, LocalSpec):
         return _local(name, spec, requests, history) if requests else Estimate(0)
@@ -90,9 +91,9 @@ def _requests_left(model: Model, work: Work, workspace: Workspace) -> tuple[list
 
 def _at_the_version_that_would_answer(model: Model, workspace: Workspace) -> Model:
     [events] = workspace.database.query(versions.history_sql(model.identity))
-    known = Versions(model.identity, [versions.Event(*row) for row in events.rows])
-    starts_over = workspace.served == "new" and known.pending_version
-    return replace(model, identity=known.identity(known.pending_version if starts_over else known.current))
+    known = Versions(model, versions.events(events.rows))
+    known.settle(workspace.served)
+    return replace(model, identity=known.identity())
 
 
 def _api(spec: ApiSpec, requests: Sequence[Request], history: _History, cap: Decimal) -> Estimate:
@@ -156,7 +157,7 @@ def _trials(requests: Sequence[Request], too_long: Sequence[Request]) -> list[Re
 
 def _prompt_tokens(request: Request) -> int:
     """Most tokenizers spend a token on each digit, sign and line end."""
-    text = "".join(message["content"] for message in request.messages).encode()
+    text = request.prompt.encode()
     other_bytes = len(text.translate(None, b"0123456789=\n"))
     return len(text) - other_bytes + other_bytes // BYTES_PER_TOKEN + TEMPLATE_TOKENS
 

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
+from decimal import Decimal
 
 import anyio
 
@@ -15,7 +16,7 @@ from jostle.jobs import studies
 from jostle.jobs.grading.regrading import regrade
 from jostle.jobs.study import Work
 from jostle.store.database import Connection
-from jostle.store.errors import InputError, Stopped
+from jostle.store.errors import InputError
 from jostle.store.lock import Lock
 from jostle.store.records import Setting
 from jostle.tools.config import terms
@@ -53,12 +54,14 @@ def run(config: RunConfig, stop: Stop, finish: Callable[[RunResult], None]) -> R
             models = [
                 prepare.prepare(name, spec, keys, on_cluster=config.ray is not None) for name, spec in specs.items()
             ]
+            for model in models:
+                work.check(model)
             with stop.graceful():
-                lanes = anyio.run(_schedule, workspace, lock, stop, work, models)
+                lanes, needed_budget = anyio.run(_schedule, workspace, lock, stop, work, models)
                 stop.close()
         result = RunResult(work.setting, work.tables, [spec.note for spec in specs.values() if spec.note])
         finish(result)
-    _raise_if_unfinished(lanes)
+    _raise_if_unfinished(lanes, needed_budget)
     return result
 
 
@@ -81,7 +84,11 @@ def _refuse_bad_input(config: RunConfig) -> None:
         prepare.check(name, spec, keys)
 
 
-async def _schedule(workspace: Workspace, lock: Lock, stop: Stop, work: Work, models: Sequence[Model]) -> list[Lane]:
+async def _schedule(
+    workspace: Workspace, lock: Lock, stop: Stop, work: Work, models: Sequence[Model]
+) -> tuple[list[Lane], Decimal | None]:
+    """Returns each model's lane and, if the budget ran out, a cap that would finish them."""
+
     def bring_up_to_date(db: Connection) -> list[str]:
         regraded = regrade(db, studies.grader, stale_only=True, running={work.setting.study: work.grader})
         kinds = {item.kind for part in work.parts for item in part.items}
@@ -102,15 +109,16 @@ async def _schedule(workspace: Workspace, lock: Lock, stop: Stop, work: Work, mo
         work.parts.clear()  # from here on the items are read from the database, a page at a time
         running.tasks.start_soon(progress.show, lanes)
         await scheduler.run(running.store, running.budget, lanes, work.grader)
-    return lanes
+    budget = running.budget
+    return lanes, budget.enough_for({lane.label: lane.left for lane in lanes}) if budget.ran_out else None
 
 
 def _tally(lane: Lane) -> str:
     return f"{lane.label}: {lane.done} done, {lane.left} to go"
 
 
-def _raise_if_unfinished(lanes: Sequence[Lane]) -> None:
-    unfinished = [lane for lane in lanes if lane.left]
+def _raise_if_unfinished(lanes: Sequence[Lane], needed_budget: Decimal | None) -> None:
+    unfinished = [lane for lane in lanes if lane.left or lane.versions.has_moved]
     if not unfinished:
         return
     interruptions = [lane.stopped for lane in unfinished if isinstance(lane.stopped, Interrupted)]
@@ -123,4 +131,4 @@ def _raise_if_unfinished(lanes: Sequence[Lane]) -> None:
         lines.append(_tally(lane))
     if all(isinstance(lane.stopped, Unusable) for lane in unfinished):
         raise InputError("\n".join(lines))
-    raise Stopped("\n".join(lines))
+    raise service.stopped("\n".join(lines), needed_budget)

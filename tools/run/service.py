@@ -5,12 +5,14 @@ import logging
 import resource
 from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass, field
+from decimal import Decimal
 
 import anyio
 from anyio.abc import TaskGroup
 
 from jostle.engine.backend import ModelStopped
 from jostle.engine.budget import Budget
+from jostle.store.errors import Stopped
 from jostle.store.lock import Lock
 from jostle.store.store import Store
 from jostle.tools.run.config import Workspace
@@ -69,6 +71,12 @@ async def running(workspace: Workspace, lock: Lock, stop: Stop) -> AsyncIterator
             yield service
             tasks.cancel_scope.cancel()
         await store.writer.flush()
+
+
+def stopped(message: str, needed_budget: Decimal | None) -> Stopped:
+    if needed_budget:
+        message += f"\nA budget of {needed_budget:f} CNY, which includes what is spent, should finish the work."
+    return Stopped(message, needed_budget)
 
 
 def _allow_many_connections() -> None:

@@ -2,6 +2,7 @@
 
 import csv
 import json
+from zipfile import ZipFile
 
 import duckdb
 import pytest
@@ -134,3 +135,76 @@ def test_export_refuses_what_is_no_view_and_never_overwrites_the_database(import
     jostle, _ = imported
     assert "The views are: " in jostle("export", 'results"; --', status=2).stderr
     assert "database's name" in jostle("export", "--out", "jostle.duckdb", "--format", "csv", status=2).stderr
+
+
+def test_export_never_overwrites_a_runs_input(jostle, provider):
+    jostle.configure(api=provider.toml())
+    jostle.write("pairs.csv", PAIRS)
+    jostle.write("a.csv", RECORDED)
+    (jostle.folder / "link.csv").symlink_to("a.csv")
+    jostle("run", "custom", "--data=pairs.csv", "--model", "api")
+    jostle("import", "link.csv")
+    for name in ("pairs.csv", "a.csv", "jostle.toml"):
+        assert "the study's own files" in jostle("export", "--out", name, "--format", "csv", status=2).stderr
+    assert (jostle.folder / "pairs.csv").read_text("utf-8") == PAIRS
+    for _ in range(2):
+        jostle("export", "--out", "results.csv")
+
+
+@pytest.mark.parametrize("name", ["results.jsonl", "tables/raw_grades.jsonl", "more.jsonl"])
+def test_a_bundle_that_was_edited_is_refused(imported, name):
+    jostle, _ = imported
+    jostle("export", "--bundle", "whole.zip")
+    with ZipFile(jostle.folder / "whole.zip") as whole, ZipFile(jostle.folder / "edited.zip", "w") as edited:
+        for member, data in ({each: whole.read(each) for each in whole.namelist()} | {name: b""}).items():
+            edited.writestr(member, data)
+    assert f"{name} has been" in jostle("import", "edited.zip", "--db", "new.duckdb", status=2).stderr
+
+
+def verdicts(variant, correct, *, model="m", question=""):
+    rows = (f"{model},{n},{variant},{correct},{question and question + str(n)}\n" for n in range(5))
+    return "model,problem,variant,correct,question\n" + "".join(rows)
+
+
+def test_files_that_share_only_ids_are_paired_only_under_a_named_setting(jostle):
+    jostle.write("a.csv", verdicts("original", 1, question="Apples "))
+    jostle.write("b.csv", verdicts("other", 0, question="Trains "))
+    jostle("import", "a.csv")
+    assert "its setting is `imported-2 seed=0`" in jostle("import", "b.csv").stderr
+    assert "Imported 0 results" in jostle("import", "b.csv").stderr
+    assert not jostle.sql("FROM paired WHERE problems > 0")
+    for name in ("a.csv", "b.csv"):
+        jostle("import", name, "--setting", "one")
+    assert jostle.sql("SELECT setting, delta FROM paired WHERE problems > 0") == [
+        {"setting": "one seed=0", "delta": -1}
+    ]
+
+
+def test_files_whose_questions_agree_are_paired(jostle):
+    for model, correct, question in [("a", 1, "Apples "), ("b", 1, "Trains "), ("c", 0, "Trains "), ("d", 0, "")]:
+        jostle.write("a.csv", verdicts("original", correct, model=model, question=question))
+        jostle("import", "a.csv")
+    assert jostle.sql("SELECT base_model, model, delta FROM paired_models") == [
+        {"base_model": "b", "model": "c", "delta": -1}
+    ]
+
+
+@pytest.mark.parametrize("row", ["M,3,original,,,1", "m,3,New,,,1", "m,3,n ew,,,1"])
+def test_a_name_that_differs_only_in_case_or_spaces_is_refused(jostle, row):
+    jostle.write("a.csv", RECORDED + row)
+    assert "line 6: the" in jostle("import", "a.csv", status=2).stderr
+    jostle.write("a.csv", RECORDED)
+    jostle.write("b.csv", f"{RECORDED.splitlines()[0]}\n{row}")
+    jostle("import", "a.csv")
+    assert "only in case or spaces" in jostle("import", "b.csv", status=2).stderr
+
+
+def test_a_recorded_call_that_failed_is_not_graded(jostle):
+    jostle.write(
+        "a.csv",
+        "model,problem,variant,output,answer,finish_reason\n"
+        "m,1,original,答案：1,1,STOP\nm,2,original,先算 3+4=7,1,SAFETY\nm,3,original,先算 3+4=7,1,MAX_TOKENS\n",
+    )
+    assert [row["outcome"] for row in lines(jostle("grade", "a.csv").stdout)] == ["correct", "failed", "truncated"]
+    assert "1 rows are failed calls" in jostle("import", "a.csv").stderr
+    assert [row["outcome"] for row in jostle.sql("FROM results ORDER BY problem")] == ["correct", "truncated"]

@@ -156,6 +156,15 @@ def test_the_dashboard_answers_no_foreign_host_and_takes_no_post(url):
             assert refusal.value.code == code
 
 
+def test_the_dashboard_shows_nothing_without_its_token(url):
+    root = url.rsplit("/", 2)[0]
+    for path in ("/", "/report", "/guess/", "/guess/report", "/%E4%B8%80/flips"):
+        with pytest.raises(urllib.error.HTTPError) as refusal:
+            urllib.request.urlopen(root + path)
+        with refusal.value:
+            assert refusal.value.code == 403
+
+
 def test_the_dashboards_numbers_move_during_a_run(jostle, provider, page):
     page.goto(dashboard(jostle))
     expect(page.locator("main")).to_contain_text("There is no database")

@@ -1,6 +1,7 @@
 """The command, against providers on loopback."""
 
 import json
+import shlex
 import shutil
 import signal
 import socket
@@ -8,6 +9,7 @@ import subprocess
 import sys
 import time
 import urllib.request
+import zipfile
 from contextlib import suppress
 from decimal import Decimal
 from random import Random
@@ -89,6 +91,92 @@ def test_kills_cannot_take_the_bill_past_the_cap(jostle, provider):
     provider.script = lambda call: call.answer()
     jostle(*command, "--budget", 5)
     assert jostle.done() == 800
+
+
+def test_with_every_fault_and_kills_the_bill_keeps_to_the_cap_and_no_failure_is_graded(jostle, provider):
+    random = Random(0)
+
+    async def script(call):
+        if random.random() < 0.35:
+            return await call.fault(random.choice([*FAULTS, "empty", "filtered", "cut prompt"]))
+        if random.random() < 0.1:
+            usage = call.charge(100) | {"completion_tokens": 0}
+            return await call.stream(
+                {"choices": [{"delta": {"content": "答案：1"}, "finish_reason": "stop"}], "usage": usage}
+            )
+        if call.number == 150:  # it ignores the cap for once
+            return await call.answer("算" * 130 + "答案：1", tokens=134)
+        return await call.answer(delay=random.random() / 20, mark=random.choice("ab"))
+
+    provider.script = script
+    jostle.configure(api=provider.toml("concurrency = 64"))
+    story = "小明有 3 个苹果，又买了 4 个。" * 25
+    jostle.write("p.csv", "question,answer\n" + "".join(f"{n}：{story},1\n" for n in range(300)))
+    command, cap = ("run", "custom", "--data", "p.csv", "--model", "api", "--served", "same"), Decimal("0.7")
+    for _ in range(5):
+        daemon = jostle.fork(*command, "--budget", cap)
+        target = len(provider.calls) + random.randint(5, 25)
+        until(lambda target=target: len(provider.calls) >= target)
+        daemon.kill()
+        jostle.finish(daemon, -signal.SIGKILL)
+
+    budget_stops = 0
+    for _ in range(20):
+        result = jostle(*command, "--budget", cap, status=None)
+        assert provider.bill <= stored(jostle, "SELECT cost FROM budget")[0][0] <= cap
+        if result.returncode == 0:
+            break
+        offered = Decimal(result.stderr.split()[-1])
+        budget_stops += offered > cap
+        cap = offered
+    assert budget_stops == 1
+    assert stored(jostle, "SELECT count(*), count(DISTINCT problem), list(DISTINCT outcome) FROM results") == [
+        (300, 300, ["correct"])
+    ]
+    assert "Models whose replies had several fingerprints" in result.stdout
+
+
+def test_after_a_budget_stop_the_command_that_is_offered_finishes(jostle, provider):
+    message = jostle(*RUN, "--budget=0.003", "--limit", 2, status=3).stderr
+    _, *offered = shlex.split(message.partition("To resume: ")[2])
+    assert offered[:-1] == [*RUN, "--limit", "2", "--budget"]
+    jostle(*offered)
+    assert jostle.done() == 16
+
+
+def test_a_finished_study_is_not_shown_as_another_servers(jostle, provider):
+    jostle(*RUN)
+    with Provider() as other:
+        jostle.configure(api=other.toml())
+        assert "its `url` is not the one" in jostle(*RUN, status=3).stderr
+
+
+def test_a_temperature_that_the_vendor_cannot_do_is_refused_before_any_call(jostle, provider):
+    jostle.configure(api=provider.toml('provider = "zhipu"'))
+    assert "cannot be asked at temperature 1.5" in jostle(*RUN, "--temperature", 1.5, status=2).stderr
+    assert not provider.calls
+
+
+def test_no_key_in_extra_and_no_providers_error_text_is_published(jostle, provider):
+    provider.script = lambda call: call.answer() if call.number < 9 else call.refuse(402, message="org-acme is broke")
+    jostle.configure(api=provider.toml(f'extra = {{ api_key = "{KEY}", auth = {{ header = "Bearer {KEY}" }} }}'))
+    assert "org-acme" in jostle(*RUN, status=3).stderr
+    assert provider.calls[0].body["api_key"] == KEY
+    jostle("export", "--bundle", "b.zip")
+    jostle("report", "--out", "r.html")
+    with zipfile.ZipFile(jostle.folder / "b.zip") as bundle:
+        published = b"".join(map(bundle.read, bundle.namelist())).decode()
+    published += (jostle.folder / "r.html").read_text("utf-8")
+    tables = [name for (name,) in stored(jostle, "SELECT table_name FROM duckdb_tables()")]
+    assert KEY not in published + str([stored(jostle, f"FROM {table}") for table in tables])
+    assert "org-acme" not in published
+    assert "HTTP 402" in published
+
+
+def test_a_key_in_place_of_its_variables_name_is_not_printed(jostle, provider):
+    jostle.configure(api=provider.toml('api_key_env = "gsk_0123456789abcdefABCDEF"'))
+    shown = [jostle(*RUN, status=2), jostle("models"), jostle("plan", *RUN[1:], status=None)]
+    assert "0123456789" not in "".join(result.stdout + result.stderr for result in shown)
 
 
 def test_a_stop_waits_for_replies_that_are_paid_for(jostle, provider):

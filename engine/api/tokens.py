@@ -1,0 +1,15 @@
+"""What can be told about a text's tokens without the model's tokenizer."""
+
+import re
+
+# No usual tokenizer joins two words, more than three digits, or a word and an operator. Chinese averages under two
+# characters to a token.
+_PIECE = re.compile(r"[A-Za-z]{1,20}|[0-9]{1,3}|[\u4e00-\u9fff]{1,3}|[=+×÷]{1,64}")
+_MARGIN = 0.9
+
+
+def fewest(text: str) -> int:
+    """Returns a lower bound on the text's tokens. A provider's count that is below it cannot be the whole text's."""
+    if not text:
+        return 0
+    return max(1, int(_MARGIN * len(_PIECE.findall(text))))
