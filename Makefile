@@ -1,17 +1,18 @@
-# make run [MODEL=qwen1.5b[,deepseek]] [STUDY=perturb] [LIMIT=n] [BUDGET=cny] [UNTIL=07:30] [ARGS="more flags"]
+# make run [MODEL=qwen1.5b[,deepseek]] [STUDY=perturb] [DESIGN=factorial] [LIMIT=n] [BUDGET=cny] [UNTIL=07:30]
+#          [ARGS="more flags"]
 
 PYTHON ?= python3
 VENV := .venv
 JOSTLE := $(VENV)/bin/jostle
 
 # Values reach the command through the environment, so that a path with spaces or quotes stays one word.
-export MODEL STUDY LIMIT BUDGET UNTIL
+export MODEL STUDY DESIGN LIMIT BUDGET UNTIL
 
 .PHONY: run status report test lint bench setup check-install
 
 run: $(VENV)/.ready
 	@exec $(JOSTLE) run $${STUDY:+"$$STUDY"} $${MODEL:+--model "$$MODEL"} $${LIMIT:+--limit "$$LIMIT"} \
-		$${BUDGET:+--budget "$$BUDGET"} $${UNTIL:+--until "$$UNTIL"} $(ARGS)
+		$${DESIGN:+--design "$$DESIGN"} $${BUDGET:+--budget "$$BUDGET"} $${UNTIL:+--until "$$UNTIL"} $(ARGS)
 
 status: $(VENV)/.ready
 	@$(JOSTLE) status $(ARGS)

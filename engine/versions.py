@@ -238,5 +238,6 @@ async def enrol(store: Store, model: Model, choice: Choice | None) -> tuple[Mode
     model = replace(model, identity=versions.identity())
     identity = {**model.identity, "max_tokens": model.max_tokens}
     label = await store.writer.transact(lambda db: plans.name_model(db, model.name, identity))
-    await store.writer.transact(lambda db: notes.put(db, "model", label, {"local": model.local, **model.facts}))
+    facts = {"local": model.local, **model.facts}
+    await store.writer.transact(lambda db: notes.put_keeping_history(db, "model", label, facts))
     return model, versions, label

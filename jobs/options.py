@@ -5,6 +5,7 @@ another default by assigning it.
 """
 
 import math
+import shlex
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, fields
 from pathlib import Path
@@ -125,6 +126,18 @@ class TemperatureOption(Options):
 @dataclass(frozen=True)
 class SamplesOption(Options):
     samples: int = flag(1, "Replies to each item.", low=1, high=1000)
+
+
+def with_flags(command: str, flags: Mapping[str, object]) -> str:
+    """Returns a command line with these flags in place of its own. A flag whose value is None is taken out."""
+    kept, words = [], iter(shlex.split(command))
+    for word in words:
+        if word in flags:
+            next(words, None)
+        elif word.partition("=")[0] not in flags:
+            kept.append(word)
+    added = [word for name, value in flags.items() if value is not None for word in (name, str(value))]
+    return shlex.join([*kept, *added])
 
 
 def choose_names(what: str, text: str, known: Collection[str]) -> list[str]:

@@ -1,9 +1,9 @@
 """The contract between a study and the run that asks it. docs/architecture.md shows a whole study."""
 
 from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, Protocol
 
 from pydantic import BaseModel
 
@@ -25,6 +25,37 @@ Written = dict[str, Any]
 
 
 @dataclass(frozen=True)
+class Rate:
+    """What one call of a model takes."""
+
+    cost: float
+    seconds: float | None
+    is_local: bool
+
+
+@dataclass(frozen=True)
+class Resources:
+    """What `jostle plan` knows of the user's means."""
+
+    rates: Mapping[str, Rate | None]
+    """By model. A model with nothing left to ask has none."""
+    money: float
+    seconds: float | None
+    command: str
+    """The command that would run what was planned."""
+
+
+class Looks(Protocol):
+    """The points at which a study may find that a model need not be asked any more."""
+
+    def sizes(self, db: Connection) -> list[int]:
+        """Returns the number of problems at each look, in order."""
+
+    def settled(self, db: Connection) -> set[str]:
+        """Returns the labels of the models that nothing waits for."""
+
+
+@dataclass(frozen=True)
 class Work:
     """What a run asks of every model."""
 
@@ -35,14 +66,23 @@ class Work:
     """The tables that the run prints when it ends."""
     notices: Sequence[str] = ()
     """What the user is told before it starts."""
-    forecast: Callable[[Database, str, Terms], str] | None = None
-    """For `jostle plan`: says what this work will be able to show about the named model."""
+    forecast: Callable[[Database, Resources, Terms], str] | None = None
+    """For `jostle plan`: says what this work will be able to show with those means."""
+    advice: Callable[[Database, str], str] | None = None
+    """Gets the command of a run that has ended, and says what to run next, if anything."""
+    looks: Looks | None = None
+    """`--stop-early` needs these."""
 
     @property
     def items(self) -> list[Item]:
         """Lists each item once, though several parts may ask it."""
         distinct = {(item.problem, item.variant, item.language): item for part in self.parts for item in part.items}
         return list(distinct.values())
+
+    def first(self, problems: int) -> "Work":
+        """Returns the work on the first so many problems of the setting's order."""
+        parts = [replace(part, items=[item for item in part.items if item.position < problems]) for part in self.parts]
+        return replace(self, parts=parts)
 
     def check(self, model: Model) -> None:
         """Refuses a model that would be asked otherwise than the conditions state."""

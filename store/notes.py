@@ -14,6 +14,14 @@ def get(db: DuckDBPyConnection, topic: str, subject: str) -> dict[str, Any] | No
     return dict(orjson.loads(found[0][0])) if found else None
 
 
+def put_keeping_history(db: DuckDBPyConnection, topic: str, subject: str, value: Mapping[str, object]) -> None:
+    """A value that is replaced moves to the topic `earlier TOPIC`, with its subject, under the date of the change."""
+    old = get(db, topic, subject)
+    if old is not None and canonical(old) != canonical(value):
+        put(db, f"earlier {topic}", f"{subject} {now()}", {**old, "subject": subject})
+    put(db, topic, subject, value)
+
+
 def put(db: DuckDBPyConnection, topic: str, subject: str, value: Mapping[str, object]) -> None:
     """Adds or replaces the note. If its value is unchanged, it keeps its date."""
     if canonical(get(db, topic, subject)) != canonical(value):

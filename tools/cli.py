@@ -9,11 +9,11 @@ import shlex
 import signal
 import sys
 from collections.abc import Callable
-from decimal import Decimal
 from typing import Annotated
 
 import typer
 
+from jostle.jobs.options import with_flags
 from jostle.store.errors import Stopped, expected
 
 log = logging.getLogger(__name__)
@@ -41,15 +41,13 @@ COMMANDS = {
 """Each has a file in `commands`, with a function `command`."""
 
 
-def command_line(budget: Decimal | None = None) -> str:
-    """Returns this command as it would be typed again, with `budget` in place of its own."""
-    words = list(sys.argv)
-    if budget:
-        words = [word for word in words if not word.startswith("--budget=")]
-        while "--budget" in words:
-            del words[words.index("--budget") : words.index("--budget") + 2]
-        words += ["--budget", f"{budget:f}"]
-    return shlex.join(words).encode(errors="replace").decode()
+def command_line() -> str:
+    """Returns this command as it would be typed again."""
+    return shlex.join(sys.argv).encode(errors="replace").decode()
+
+
+def _how_to_resume(stop: Stopped) -> str:
+    return with_flags(command_line(), {"--budget": f"{stop.budget:f}"} if stop.budget else {})
 
 
 def _print_version(asked: bool) -> None:
@@ -110,5 +108,5 @@ def main() -> None:
         known = expected(error)
         if not known:
             raise
-        log.error(f"{known}\nTo resume: {command_line(known.budget)}" if isinstance(known, Stopped) else str(known))
+        log.error(f"{known}\nTo resume: {_how_to_resume(known)}" if isinstance(known, Stopped) else str(known))
         sys.exit(known.status)

@@ -66,6 +66,7 @@ def run(
     budget: float | Decimal | None = None,
     served: Literal["old", "new", "same"] | None = None,
     stop_loops: bool = False,
+    stop_early: bool = False,
     ray: str | None = None,
     **options: object,
 ) -> list[dict[str, Any]]:
@@ -87,7 +88,7 @@ def run(
     definition = _definition(study)
     command = f"{CALL_PREFIX}run({definition.name!r}, model={models}, **{options})"
     workspace = replace(_workspace(command, db, config), budget=_money(budget), served=served)
-    run_config = RunConfig(workspace, definition, _given(options), models, stop_loops, ray)
+    run_config = RunConfig(workspace, definition, _given(options), models, stop_loops, stop_early, ray)
 
     def show_notes(result: runner.RunResult) -> None:
         for note in result.notes:

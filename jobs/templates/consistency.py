@@ -62,6 +62,10 @@ def _check_definitions(template: Template) -> None:
             _require_defined(trap.names, {*known, EXTRA}, f"the trap `{trap.text}`")
             if EXTRA not in trap.names:
                 raise ValueError(f"the trap `{trap.text}` does not use `{EXTRA}`")
+        for constraint in distractor.constraints or ():
+            _require_defined(constraint.names, {*known, EXTRA}, f"the distractor's `{constraint.text}`")
+        if distractor.part_of:
+            _require_defined([distractor.part_of], known, "a distractor's part_of")
     for statement in (*template.relations, *template.constraints):
         _require_defined(statement.names, template.quantities, f"`{statement.text}`")
     for name, quantity in template.quantities.items():

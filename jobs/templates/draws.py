@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from fractions import Fraction
 from random import Random
 
-from jostle.jobs.arithmetic.expression import Values, evaluate
+from jostle.jobs.arithmetic.expression import evaluate
 from jostle.jobs.arithmetic.numerals import Numeral, places
 from jostle.jobs.templates.instance import Instance, compute_instance
 from jostle.jobs.templates.template import ANSWER, Bounds, Drawn, Given, Template
@@ -16,37 +16,58 @@ MAX_TRIES = 20_000
 Sampler = Callable[[Random], Fraction]
 
 
-def draw(
-    template: Template, original: Instance, rng: Random, *, long: bool, tries: int = MAX_TRIES
-) -> Iterator[Instance]:
-    """Yields distinct instances by rejection sampling. Raises ValueError after `tries` rejections in a row."""
-    samplers = {name: _plain_sampler(spec, long) for name, spec in template.draws.items()}
-    for name, given in template.givens.items():
-        can_change = bool(given.long) if long else given.varies
-        if can_change and not given.derived:
-            samplers[name] = _given_sampler(name, given, long)
-    derived = [(name, given, given.derived.tree) for name, given in template.givens.items() if given.derived]
-    seen: list[Values] = []
-    rejections: Counter[str] = Counter()
-    while rejections.total() < tries:
-        values = template.original | {name: sample(rng) for name, sample in samplers.items()}
-        try:
-            for name, given, formula in derived:
-                values[name] = evaluate(formula, values)
-                if not _fits(given, values[name], long):
+class Drawer:
+    """An endless source of distinct instances, by rejection sampling."""
+
+    def __init__(self, template: Template, original: Instance, rng: Random, *, long: bool) -> None:
+        self._template, self._original, self._rng, self._long = template, original, rng, long
+        self._samplers = {name: _plain_sampler(spec, long) for name, spec in template.draws.items()}
+        for name, given in template.givens.items():
+            can_change = bool(given.long) if long else given.varies
+            if can_change and not given.derived:
+                self._samplers[name] = _given_sampler(name, given, long)
+        self._seen: set[tuple[Fraction, ...]] = set()
+        self._rejections: Counter[str] = Counter()
+
+    def __iter__(self) -> Iterator[Instance]:
+        while True:
+            yield self.one()
+
+    def one(self, tries: int = MAX_TRIES) -> Instance:
+        """Raises ValueError, with the commonest reasons, if so many tries give nothing."""
+        self._rejections.clear()
+        if found := self.some(1, tries):
+            return found[0]
+        reasons = "; ".join(f"{reason} ({count / tries:.0%})" for reason, count in self._rejections.most_common(3))
+        raise ValueError(f"no {'longer' if self._long else 'new'} numbers in {tries:,} draws: {reasons}")
+
+    def some(self, count: int, tries: int) -> list[Instance]:
+        """Returns `count` instances, or as many as these tries give."""
+        found = []
+        for _ in range(tries):
+            values = self._template.original | {name: sample(self._rng) for name, sample in self._samplers.items()}
+            try:
+                found.append(self._instance(values))
+            except (ValueError, ArithmeticError) as error:
+                self._rejections[str(error)] += 1
+            if len(found) == count:
+                break
+        return found
+
+    def _instance(self, values: dict[str, Fraction]) -> Instance:
+        template = self._template
+        for name, given in template.givens.items():
+            if given.derived:
+                values[name] = evaluate(given.derived.tree, values)
+                if not _fits(given, values[name], self._long):
                     raise ValueError(f"`{name}` falls outside its bounds, or has another shape")
-            instance = compute_instance(template, {name: values[name] for name in template.original})
-            _check_comparable(template, original, instance, long)
-            if instance.values in seen:
-                raise ValueError("these numbers were drawn already")
-        except (ValueError, ArithmeticError) as error:
-            rejections[str(error)] += 1
-            continue
-        seen.append(instance.values)
-        rejections.clear()
-        yield instance
-    reasons = "; ".join(f"{reason} ({count / tries:.0%})" for reason, count in rejections.most_common(3))
-    raise ValueError(f"no {'longer' if long else 'new'} numbers in {tries:,} draws: {reasons}")
+        known = {name: values[name] for name in template.original}
+        if tuple(known.values()) in self._seen:
+            raise ValueError("these numbers were drawn already")
+        instance = compute_instance(template, known)
+        _check_comparable(template, self._original, instance, self._long)
+        self._seen.add(tuple(known.values()))
+        return instance
 
 
 def _check_comparable(template: Template, original: Instance, new: Instance, long: bool) -> None:

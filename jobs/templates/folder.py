@@ -54,5 +54,7 @@ def verify(path: Path, seeds: int) -> None:
         problem.check_inquiries()
         for seed in range(seeds):
             questions = [variant.question for variant in kinds.variants(problem, seed)]
+            crossed = [variant for variant in kinds.factorial_variants(problem, seed) if len(variant.changes) > 1]
+            questions += [variant.question for variant in crossed]
             if len(set(questions)) < len(questions):
                 raise ValueError(f"two variants have the same text on seed {seed}")

@@ -7,7 +7,7 @@ from random import Random
 
 from jostle.jobs.arithmetic.expression import Values, evaluate
 from jostle.jobs.arithmetic.numerals import Numeral
-from jostle.jobs.templates import consistency, draws
+from jostle.jobs.templates import balancing, consistency, draws
 from jostle.jobs.templates.instance import Instance, compute_instance
 from jostle.jobs.templates.proof import NoSingleSolution, System
 from jostle.jobs.templates.template import ANSWER, EXTRA, PLACEHOLDER, Template
@@ -57,7 +57,8 @@ class Problem:
         """
         rng = Random(f"{seed}/{self.name}/{long}")
         unsolved = 0
-        for instance in draws.draw(self.template, self.original, rng, long=long):
+        drawer = draws.Drawer(self.template, self.original, rng, long=long)
+        for instance in drawer if long else balancing.in_pairs(drawer, self.template, self.original):
             try:
                 solution = self._system.solution({name: instance.values[name] for name in self.template.original})
             except NoSingleSolution as error:

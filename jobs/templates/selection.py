@@ -14,7 +14,7 @@ from jostle.jobs.templates.template import Template
 from jostle.store.errors import InputError
 from jostle.store.records import Item, digest
 
-GENERATOR = 1
+GENERATOR = 2
 """This is part of a setting's name. It goes up whenever the same templates and seed would give other items."""
 _LEVELS = {"primary": "1-6", "junior": "7-9", "all": "1-12"}
 

@@ -97,6 +97,7 @@ class Source(_Entry):
 class Distractor(Constant):
     after: int = Field(ge=0)
     traps: list[Formula] = []
+    constraints: list[Comparison] | None = None
 
 
 class Redefinition(_Entry):

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from fractions import Fraction
-from itertools import combinations, islice
+from itertools import combinations
 from random import Random
 from typing import Any
 
@@ -192,8 +192,9 @@ def _long_bounds(numeral: Numeral) -> list[str]:
 def _gives_enough(draft: Draft, *, long: bool) -> bool:
     try:
         problem = Problem("draft", Template.model_validate(draft))
-        instances = draws.draw(problem.template, problem.original, Random(0), long=long, tries=_TRIES)
-        list(islice(instances, _ENOUGH))
+        drawer = draws.Drawer(problem.template, problem.original, Random(0), long=long)
+        for _ in range(_ENOUGH):
+            drawer.one(_TRIES)
     except ValueError:
         return False
     return True

@@ -204,5 +204,56 @@ GROUP BY cell
 UNION ALL
 SELECT cell, printf('%.12e', raw_normal_tails(z))::DOUBLE FROM methods WHERE method = 'normal';
 
+-- The chance that a whole number lies from `low` to `high` is a sum of these terms over the frequencies `w`, where its
+-- characteristic function has the modulus `size` and the argument `phase`.
+CREATE OR REPLACE MACRO raw_fourier_term(w, size, phase, low, high) AS
+2 * size * cos(phase - w * (low + high) / 2) * sin(w * (high - low + 1) / 2) / sin(w / 2);
+
+-- The permutation test of one original against several variants: if the change does nothing, any of a problem's scores
+-- could have been the original's. Near the ceiling such differences are skewed, and flipping their signs is not exact.
+-- `problems` has the columns `cell`, `base` and `variants`, a list of scores. Scores are rounded to twentieths.
+--
+-- The statistic is the originals' total. Its exact distribution comes from a discrete Fourier transform, over ten
+-- standard deviations each way, so that the work does not grow with the number of problems that are alike.
+CREATE OR REPLACE MACRO raw_permutation_tests(problems) AS TABLE
+WITH rounded AS (
+    SELECT cell, round(20 * base)::BIGINT AS own, list_sort([round(20 * x)::BIGINT FOR x IN variants || [base]]) AS scores
+    FROM query_table(problems)
+), shapes AS MATERIALIZED (
+    SELECT *, dense_rank() OVER (ORDER BY cell) AS id
+    FROM (
+        SELECT cell, [x - scores[1] FOR x IN scores] AS shape, count(*) AS n, sum(own - scores[1]) AS total
+        FROM rounded
+        WHERE scores[1] < scores[-1]
+        GROUP BY cell, shape
+    )
+), cells AS MATERIALIZED (
+    SELECT
+        cell, id, list_reduce(flatten(list(shape)), lambda a, b: gcd(a, b)) AS step,
+        round(sum(n * list_avg(shape)) / step) AS centre,
+        ceil(10 * (sqrt(sum(n * list_var_pop(shape))) + max(shape[-1])) / step)::BIGINT AS reach,
+        least(centre + reach, greatest(centre - reach, sum(total) / step)) AS observed, 2 * reach + 1 AS points
+    FROM shapes
+    GROUP BY cell, id
+), waves AS (
+    SELECT
+        id, w, n, list_avg([cos(w * x / step) FOR x IN shape]) AS re, list_avg([sin(w * x / step) FOR x IN shape]) AS im
+    FROM (SELECT id, step, 2 * pi() * unnest(generate_series(1, reach)) / points AS w FROM cells)
+    JOIN shapes USING (id)
+), transform AS (
+    SELECT id, w, exp(sum(n * ln(greatest(1e-300, re * re + im * im))) / 2) AS size, sum(n * atan2(im, re)) AS phase
+    FROM waves
+    GROUP BY id, w
+), tails AS (
+    SELECT
+        cell,
+        (observed - centre + reach + 1 + sum(raw_fourier_term(w, size, phase, centre - reach, observed))) / points AS below,
+        (centre + reach - observed + 1 + sum(raw_fourier_term(w, size, phase, observed, centre + reach))) / points AS above
+    FROM transform
+    JOIN cells USING (id)
+    GROUP BY cell, observed, centre, reach, points
+)
+SELECT cell, round(least(1, greatest(0, 2 * least(below, above))), 10) AS p_value FROM tails;
+
 CREATE OR REPLACE MACRO paired_statistics(pairs) AS TABLE
 SELECT * EXCLUDE (lows, highs) FROM paired_intervals(pairs) JOIN paired_tests(pairs) USING (cell);

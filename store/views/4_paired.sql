@@ -16,32 +16,103 @@ GROUP BY study, setting, model, condition, kind
 HAVING problems > 0
 ORDER BY study, setting, condition, model, kind <> 'original', kind;
 
+-- A study that crosses two changes replaces this. Each row says that the kind `crossed`, against the kind `without`,
+-- shows the change `effect` too. `weight` counts beside the 1 of that change against the original.
+CREATE OR REPLACE VIEW raw_crossings AS
+SELECT '' AS crossed, '' AS without, '' AS effect, 1 AS weight WHERE false;
+
+-- Whether a text, given backwards, ends in three copies of a passage of `period` characters, and in 100 that repeat.
+CREATE OR REPLACE MACRO raw_has_period(backwards, period) AS
+period > 0 AND left(backwards, greatest(2 * period, 100)) = substr(backwards, period + 1, greatest(2 * period, 100));
+
+-- The replies that were cut off while repeating themselves exactly. More tokens would not have made them right.
+CREATE OR REPLACE VIEW raw_loops AS
+SELECT key AS loop
+FROM (
+    SELECT key, finish_reason, reverse(right(rtrim(concat(reasoning, text), chr(65533)), 6000)) AS backwards
+    FROM raw_completions
+    WHERE finish_reason <> 'stop'
+)
+WHERE finish_reason = 'repeating'
+   OR raw_has_period(backwards, instr(backwards[2:], left(backwards, 100)))
+   OR raw_has_period(backwards, instr(backwards[2:], left(backwards, 400)));
+
+-- Totals over each variant's samples. `unfinished` counts the cut-off replies that might have become right.
+CREATE OR REPLACE VIEW raw_variant_totals AS
+SELECT
+    study, setting, model, condition, problem, kind, variant, count(*) AS jobs, count(correct) AS graded,
+    sum(correct) AS correct, sum(truncated) AS truncated, sum(unparsed) AS unparsed,
+    sum(if(loop IS NULL, truncated, 0)) AS unfinished
+FROM raw_plan
+LEFT JOIN raw_loops ON loop = key
+GROUP BY study, setting, model, condition, problem, kind, variant;
+
+-- Each problem's two arms for each change, from rows of `raw_variant_totals`. Where the change is crossed with another,
+-- each arm is a mean over that other one.
+CREATE OR REPLACE MACRO raw_pairs(variant_totals) AS TABLE
+WITH arms AS MATERIALIZED (
+    SELECT
+        study, setting, model, condition, problem, kind,
+        if(sum(graded) = sum(jobs), sum(correct) / sum(jobs), NULL) AS score, sum(truncated) / sum(jobs) AS truncated,
+        sum(unparsed) / sum(jobs) AS unparsed, sum(unfinished) / sum(jobs) AS unfinished
+    FROM query_table(variant_totals)
+    GROUP BY study, setting, model, condition, problem, kind
+), changed AS (
+    SELECT
+        arms.*, coalesce(effect, kind) AS effect, coalesce(without, 'original') AS without, coalesce(weight, 1) AS weight
+    FROM arms
+    LEFT JOIN raw_crossings ON crossed = kind
+    WHERE kind <> 'original'
+)
+SELECT
+    study, setting, model, condition, problem, effect AS kind, count(o.score + v.score) = count(*) AS complete,
+    if(complete, weighted_avg(o.score, weight), NULL) AS base, if(complete, weighted_avg(v.score, weight), NULL) AS score,
+    weighted_avg(o.truncated, weight) AS base_truncated, weighted_avg(v.truncated, weight) AS truncated,
+    weighted_avg(o.unparsed, weight) AS base_unparsed, weighted_avg(v.unparsed, weight) AS unparsed,
+    weighted_avg(o.unfinished, weight) AS base_unfinished, weighted_avg(v.unfinished, weight) AS unfinished
+FROM changed v
+LEFT JOIN (SELECT * RENAME (kind AS without) FROM arms) o USING (study, setting, model, condition, problem, without)
+GROUP BY study, setting, model, condition, problem, effect;
+
 -- Of the listed studies, or of all others. A filter on the view would first resample them all.
 CREATE OR REPLACE MACRO raw_paired(studies, listed) AS TABLE
-WITH arms AS MATERIALIZED (
-    FROM scores OFFSET 0 -- keeps filters out: with one, DuckDB hashes the jobs and not the far smaller grades
+WITH totals AS MATERIALIZED (
+    -- The offset keeps the filter out: with one, DuckDB hashes the jobs and not the far smaller grades.
+    FROM (FROM raw_variant_totals OFFSET 0) WHERE list_contains(studies::VARCHAR[], study) = listed
 ), planned AS MATERIALIZED (
-    SELECT
-        {'study': study, 'setting': setting, 'model': model, 'condition': condition, 'kind': v.kind} AS cell,
-        seed, o.score AS base, v.score, o.score IS NOT NULL AND v.score IS NOT NULL AS complete,
-        o.truncated AS base_truncated, v.truncated, o.unparsed AS base_unparsed, v.unparsed
-    FROM arms v
-    LEFT JOIN (FROM arms WHERE kind = 'original') o USING (study, setting, model, condition, problem)
+    SELECT struct_pack(study, setting, model, condition, kind) AS cell, seed, p.*
+    FROM raw_pairs('totals') p
     JOIN raw_settings USING (study, setting)
-    WHERE v.kind <> 'original' AND list_contains(studies::VARCHAR[], study) = listed
 ), complete_pairs AS (
     SELECT * FROM planned WHERE complete
+), variant_scores AS ( -- a crossed variant, such as a-1×b, counts towards a-1 and towards b
+    SELECT
+        struct_pack(study, setting, model, condition, kind := coalesce(effect, kind)) AS cell, problem,
+        sum(correct) / sum(jobs) AS score
+    FROM totals
+    LEFT JOIN raw_crossings ON crossed = kind
+    WHERE kind <> 'original'
+    GROUP BY
+        cell, problem, if(effect IS NULL, variant, [part FOR part IN split(variant, '×') IF part ^@ effect][1])
+), several_variants AS (
+    SELECT cell, base, variants
+    FROM (SELECT cell, problem, list(score) AS variants FROM variant_scores GROUP BY cell, problem)
+    JOIN complete_pairs USING (cell, problem)
+    QUALIFY max(len(variants)) OVER (PARTITION BY cell) > 1
 ), rates AS (
     SELECT
         cell, count(*) FILTER (NOT complete) AS incomplete,
         avg(base_truncated) FILTER (complete) AS base_truncated, avg(truncated) FILTER (complete) AS truncated,
-        avg(base_unparsed) FILTER (complete) AS base_unparsed, avg(unparsed) FILTER (complete) AS unparsed
+        avg(base_unparsed) FILTER (complete) AS base_unparsed, avg(unparsed) FILTER (complete) AS unparsed,
+        avg(base_unfinished) FILTER (complete) AS base_unfinished, avg(unfinished) FILTER (complete) AS unfinished
     FROM planned
     GROUP BY cell
 ), cells AS (
-    SELECT unnest(cell), s.* EXCLUDE (cell), rates.* EXCLUDE (cell)
+    -- Each test is exact under its own null hypothesis, and the larger p-value is right under either.
+    SELECT unnest(cell), s.* EXCLUDE (cell, p_value), rates.* EXCLUDE (cell), greatest(s.p_value, t.p_value) AS p_value
     FROM rates
     LEFT JOIN paired_statistics('complete_pairs') s USING (cell)
+    LEFT JOIN raw_permutation_tests('several_variants') t USING (cell)
 ), ranked AS (
     -- Holm's correction. The family is one table: every model and kind of a study, setting and condition.
     SELECT *, p_value * count(p_value) OVER (PARTITION BY study, setting, condition ORDER BY p_value DESC) AS scaled
@@ -53,9 +124,9 @@ SELECT
     if(p_value IS NULL, NULL, least(1, max(scaled) OVER (PARTITION BY study, setting, condition ORDER BY p_value)))
         AS p_holm,
     discordant, widened, incomplete, base_truncated, truncated, base_unparsed, unparsed,
-    delta + truncated - base_truncated AS delta_if_cut_right, -- `delta` counts a truncated reply as wrong
+    delta + unfinished - base_unfinished AS delta_if_cut_right, -- `delta` counts a truncated reply as wrong
     -delta / nullif(base_accuracy, 0) AS relative_drop,
-    raw_remark(coalesce(problems, 0), base_accuracy, discordant) AS remark
+    raw_remark(coalesce(problems, 0), base_accuracy, discordant) AS remark, base_unfinished, unfinished
 FROM ranked
 ORDER BY study, setting, condition, model, kind;
 

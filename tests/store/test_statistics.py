@@ -1,3 +1,5 @@
+from itertools import product
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -76,7 +78,9 @@ def test_scores_with_many_denominators_need_little_memory_and_agree_with_scipy(d
     base, score = ragged(0, problems, 0.25 / problems**0.5)
     [row] = statistics(db, (base, score))
     oracle = stats.bootstrap((score - base,), np.mean, n_resamples=10_000, method="percentile", rng=0, batch=500)
-    assert (row["ci_low"], row["ci_high"]) == pytest.approx(oracle.confidence_interval, abs=0.15 * oracle.standard_error)
+    assert (row["ci_low"], row["ci_high"]) == pytest.approx(
+        oracle.confidence_interval, abs=0.15 * oracle.standard_error
+    )
     flips = np.random.default_rng(0).choice([-1.0, 1.0], (10_000, problems)) @ (score - base)
     assert row["p_value"] == pytest.approx(np.mean(abs(flips) >= abs(sum(score - base))), abs=0.02)
 
@@ -88,7 +92,57 @@ def test_scores_with_many_denominators_show_no_effect_that_is_not_there(db):
 
 def test_the_normal_tails_are_scipys(db):
     for z in (0, 0.5, 1.99, 2.01, 5, 30):
-        assert db.execute("SELECT raw_normal_tails(?::DOUBLE)", [z]).fetchone()[0] == pytest.approx(2 * stats.norm.sf(z))
+        assert db.execute("SELECT raw_normal_tails(?::DOUBLE)", [z]).fetchone()[0] == pytest.approx(
+            2 * stats.norm.sf(z)
+        )
+
+
+def permutation_p_values(db, *cells):
+    """Each cell has a row for each problem: the original's score, and then the variants'."""
+    db.execute("CREATE OR REPLACE TABLE given (cell INTEGER, base DOUBLE, variants DOUBLE[])")
+    with db.appender("given") as table:
+        table.append_rows(
+            [(n, row[0], row[1:]) for n, cell in enumerate(cells) for row in np.array(cell, float).tolist()]
+        )
+    return dict(db.execute("FROM raw_permutation_tests('given')").fetchall())
+
+
+def test_the_permutation_test_is_the_exact_enumeration(db):
+    rng = np.random.default_rng(0)
+    cells = [rng.binomial(samples, [0.9, 0.5, 0.5], (7, 3)) / samples for samples in (1, 1, 2, 5)]
+    found = permutation_p_values(db, *cells)
+    for number, cell in enumerate(cells):
+        totals = np.array([sum(choice) for choice in product(*cell)]) - cell[:, 0].sum()
+        assert found[number] == pytest.approx(min(1, 2 * np.mean(totals > -1e-9), 2 * np.mean(totals < 1e-9)), abs=1e-9)
+
+
+@pytest.mark.parametrize("accuracy", [0.98, 0.99])
+def test_ten_variants_near_the_ceiling_show_no_effect_that_is_not_there(db, accuracy):
+    cells = np.random.default_rng(0).random((200, 150, 11)) < accuracy
+    assert sum(p < 0.05 for p in permutation_p_values(db, *cells).values()) <= 0.06 * 200
+
+
+@pytest.mark.anyio
+async def test_paired_does_not_take_the_variants_rare_slips_for_an_effect(store):
+    variants = ["original", *(f"numbers-{n}" for n in range(10))]
+    slips = {f"p{n}/numbers-3" for n in range(12)}
+    await run(store, Scripted(lambda question: f"答案：{1 + (question in slips)}").model, items(30, variants))
+    [row] = await rows(store, "FROM paired")
+    assert row["p_value"] == pytest.approx(2 * (10 / 11) ** 12)
+
+
+@pytest.mark.anyio
+async def test_a_reply_that_was_cut_off_in_a_loop_is_not_counted_as_possibly_right(store):
+    working = "".join(f"第{n}步先算一算。" for n in range(60))
+    replies = {
+        "p0/numbers-1": completion(working + "再想一想这道题，" * 30 + "再想", "length"),
+        "p1/numbers-1": completion(working * 3, "max_tokens"),
+        "p2/numbers-1": completion("然后", "repeating"),
+        "p3/numbers-1": completion(working * 2, "length"),
+    }
+    await run(store, Scripted(lambda question: replies.get(question, "答案：1")).model, items(10))
+    [row] = await rows(store, "FROM paired")
+    assert (row["delta"], row["truncated"], row["delta_if_cut_right"]) == pytest.approx((-0.4, 0.4, -0.3))
 
 
 def test_no_discordant_pair_is_not_a_confident_zero(db):

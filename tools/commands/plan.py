@@ -1,11 +1,15 @@
 """`jostle plan`. It takes every flag of `run`, so that either word can be put in the other's place."""
 
 import logging
+import shlex
 from collections.abc import Collection
+from datetime import datetime
 from decimal import Decimal
 
+from jostle.engine.catalogue import LocalSpec, Spec
+from jostle.jobs.options import with_flags
 from jostle.jobs.presentation.text import grid
-from jostle.jobs.study import Work
+from jostle.jobs.study import Rate, Resources, Work
 from jostle.store.ledger import DEFAULT_CAP, yuan
 from jostle.tools.commands.run import with_run_flags
 from jostle.tools.config import terms
@@ -34,8 +38,24 @@ def command(config: RunConfig, _detach: bool, _report: bool) -> None:
     left = max(Decimal(0), cap - spent)
     print(f"{_verdict(estimates.values(), left)}. {yuan(left)} of {yuan(cap)} CNY is left.")
     if work.forecast:
-        first_model = next(iter(specs))
-        print(f"\n{work.forecast(workspace.database, first_model, terms(workspace.config_file))}")
+        rates = {name: _rate(found, specs[name]) for name, found in estimates.items()}
+        seconds = (config.deadline - datetime.now()).total_seconds() if config.deadline else None
+        resources = Resources(rates, float(left), seconds, _run_command(config))
+        print(f"\n{work.forecast(workspace.database, resources, terms(workspace.config_file))}")
+
+
+def _rate(found: Estimate, spec: Spec) -> Rate | None:
+    if not found.calls:
+        return None
+    seconds = None if found.seconds is None else found.seconds / found.calls
+    return Rate(float(found.likely_cost) / found.calls, seconds, isinstance(spec, LocalSpec))
+
+
+def _run_command(config: RunConfig) -> str:
+    _, _, *arguments = shlex.split(config.workspace.command)
+    command = shlex.join(["jostle", "run", *arguments])
+    has_model = any(argument.startswith("--model") for argument in arguments)
+    return command if has_model else with_flags(command, {"--model": ",".join(config.models)})
 
 
 def _work(config: RunConfig) -> Work:

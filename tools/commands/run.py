@@ -35,6 +35,9 @@ def with_run_flags(body: Callable[[RunConfig, bool, bool], None]) -> Callable[..
             list[str] | None, Option(help="A model's name, or a GGUF file. May repeat. With none, a short pilot runs.")
         ] = None,
         stop_loops: Annotated[bool, Option("--stop-loops", help="End a local reply that repeats itself.")] = False,
+        stop_early: Annotated[
+            bool, Option("--stop-early", help="Stop asking a model once a look has settled all that it bears on.")
+        ] = False,
         ray: Annotated[str | None, Option(metavar="HOST:PORT", help="Run local models on this Ray cluster.")] = None,
         budget: flags.Budget = None,
         served: flags.Served = None,
@@ -53,6 +56,7 @@ def with_run_flags(body: Callable[[RunConfig, bool, bool], None]) -> Callable[..
             study_flags.given(definition, typed),
             models=model or (),
             stop_loops=stop_loops,
+            stop_early=stop_early,
             ray=ray,
             deadline=deadline(until, span, datetime.now()),
             unattended=True,
@@ -87,6 +91,9 @@ def _show(database: Database, result: RunResult, *, report: bool) -> None:
         log.info(spent)
     for note in result.notes:
         log.info(note)
+    if result.advice and (advice := result.advice(database, command_line())):
+        log.debug(f"\n{advice}")
+        print(f"\n{advice}", flush=True)
     if report:
         _write_report(database)
 

@@ -84,7 +84,7 @@ def _folders_with_results(database: Database) -> list[str]:
 
 def _read(database: Database, folders: Sequence[str], language: str) -> _Material:
     """Reads all that these folders' sections show, from one snapshot of the database."""
-    table_names, view_names = [GATES, "provenance", FINGERPRINTS], ["budget", "timeline"]
+    table_names, view_names = [GATES, "provenance", FINGERPRINTS, "accuracy"], ["budget", "timeline"]
     for folder in folders:
         section = definitions.sections()[folder]
         table_names += [*section.tables, *section.folded]
@@ -139,6 +139,8 @@ def _state_of_gates(gates: Sequence[ViewRow]) -> str:
     states = {gate["state"] for gate in gates if gate["binds"]}
     if "failed" in states:
         return "gates_failed"
+    if any(gate["binds"] and gate["failed_before"] for gate in gates):
+        return "gates_changed"
     return "gates_passed" if states == {"passed"} else "gates_open"
 
 

@@ -16,29 +16,31 @@ from jostle.store.query import ViewRow
 
 def findings(results: Results, wording: Wording) -> Iterator[Finding]:
     for scope, rows in results.main_conditions("paired").items():
-        for kinds in group_by(rows, "model").values():
-            yield Finding(scope, wording.join(_paired_sentences(kinds, wording)))
+        originals = {row["model"]: row for row in results.rows("accuracy", scope) if row["kind"] == "original"}
+        for model, kinds in group_by(rows, "model").items():
+            yield Finding(scope, wording.join([_solved(originals[model], wording), *_changes(kinds, wording)]))
     for scope, rows in results.main_conditions("accuracy").items():
         if not results.rows("paired", scope):
             for row in rows:
-                yield Finding(scope, _solved(row, row["accuracy"], wording))
+                yield Finding(scope, _solved(row, wording))
 
 
-def _solved(row: ViewRow, accuracy: float, wording: Wording) -> str:
-    return wording.say("solved", model=row["model"], base=f"{accuracy:.0%}", problems=row["problems"])
+def _solved(row: ViewRow, wording: Wording) -> str:
+    return wording.say("solved", model=row["model"], base=f"{row['accuracy']:.0%}", problems=row["problems"])
 
 
-def _paired_sentences(kinds: Sequence[ViewRow], wording: Wording) -> Iterator[str]:
+def _changes(kinds: Sequence[ViewRow], wording: Wording) -> Iterator[str]:
     """`kinds` holds one model's rows of the table `paired`."""
     largest = max(kinds, key=lambda row: row["problems"])
-    yield _solved(largest, largest["base_accuracy"], wording)
     if all(row["remark"] for row in kinds):
         yield wording.say("doubt", remark=wording.word(largest["remark"]))
         return
     for row in sorted(filter(_is_clear, kinds), key=lambda row: row["delta"]):
         low, points, high = sorted(100 * abs(row[column]) for column in ("ci_low", "delta", "ci_high"))
+        direction, cut_off = ("lost", row["unfinished"]) if row["delta"] < 0 else ("gained", row["base_unfinished"])
         yield wording.say(
-            "lost" if row["delta"] < 0 else "gained",
+            f"{direction}_with_cut" if cut_off >= 0.0005 else direction,
+            cut=f"{min(points, 100 * cut_off):.1f}",
             kind=wording.kind(row["kind"]),
             points=f"{points:.1f}",
             low=f"{low:.1f}",

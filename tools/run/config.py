@@ -42,6 +42,7 @@ class RunConfig:
     models: Sequence[str] = ()
     """With none, the run is a pilot."""
     stop_loops: bool = False
+    stop_early: bool = False
     ray: str | None = None
     deadline: datetime | None = None
     unattended: bool = False

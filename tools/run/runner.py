@@ -12,17 +12,18 @@ from jostle.engine import prepare, scheduler
 from jostle.engine.backend import Model, Unusable
 from jostle.engine.cluster import model as cluster
 from jostle.engine.scheduler import Lane
+from jostle.engine.versions import Choice
 from jostle.jobs import studies
 from jostle.jobs.grading.regrading import regrade
 from jostle.jobs.study import Work
-from jostle.store.database import Connection
+from jostle.store.database import Connection, Database
 from jostle.store.errors import InputError
 from jostle.store.lock import Lock
 from jostle.store.records import Setting
 from jostle.tools.config import terms
 from jostle.tools.run import agent, background, pilot, progress, service
-from jostle.tools.run.config import RunConfig, Workspace
-from jostle.tools.run.service import Interrupted
+from jostle.tools.run.config import RunConfig
+from jostle.tools.run.service import Interrupted, Service
 from jostle.tools.run.stop import Stop
 
 log = logging.getLogger(__name__)
@@ -34,6 +35,7 @@ class RunResult:
     tables: Sequence[str]
     notes: Sequence[str]
     """What the catalogue has to say of the models."""
+    advice: Callable[[Database, str], str] | None
 
 
 def run(config: RunConfig, stop: Stop, finish: Callable[[RunResult], None]) -> RunResult:
@@ -50,6 +52,10 @@ def run(config: RunConfig, stop: Stop, finish: Callable[[RunResult], None]) -> R
             if not config.models:
                 config = pilot.available(config)
             work = build_work(config, stop, lock)  # before the models, so that a bad file is found before a download
+            if config.stop_early and not work.looks:
+                raise InputError(
+                    "--stop-early needs hypotheses to settle: the main study, in Chinese, at temperature 0."
+                )
             specs, keys = config.specs(), workspace.keys()
             models = [
                 prepare.prepare(name, spec, keys, on_cluster=config.ray is not None) for name, spec in specs.items()
@@ -57,9 +63,9 @@ def run(config: RunConfig, stop: Stop, finish: Callable[[RunResult], None]) -> R
             for model in models:
                 work.check(model)
             with stop.graceful():
-                lanes, needed_budget = anyio.run(_schedule, workspace, lock, stop, work, models)
+                lanes, needed_budget = anyio.run(_schedule, config, lock, stop, work, models)
                 stop.close()
-        result = RunResult(work.setting, work.tables, [spec.note for spec in specs.values() if spec.note])
+        result = RunResult(work.setting, work.tables, [spec.note for spec in specs.values() if spec.note], work.advice)
         finish(result)
     _raise_if_unfinished(lanes, needed_budget)
     return result
@@ -85,32 +91,76 @@ def _refuse_bad_input(config: RunConfig) -> None:
 
 
 async def _schedule(
-    workspace: Workspace, lock: Lock, stop: Stop, work: Work, models: Sequence[Model]
+    config: RunConfig, lock: Lock, stop: Stop, work: Work, models: Sequence[Model]
 ) -> tuple[list[Lane], Decimal | None]:
     """Returns each model's lane and, if the budget ran out, a cap that would finish them."""
+    workspace = config.workspace
 
     def bring_up_to_date(db: Connection) -> list[str]:
         regraded = regrade(db, studies.grader, stale_only=True, running={work.setting.study: work.grader})
         kinds = {item.kind for part in work.parts for item in part.items}
         return regraded + studies.register_terms(db, work.setting, kinds, terms(workspace.config_file))
 
-    lanes: list[Lane] = []
+    total = sum(len(part.items) * part.samples for part in work.parts)
+    lanes: dict[str, Lane] = {}
     async with service.running(workspace, lock, stop) as running:
-        with anyio.CancelScope(shield=True):  # so that a stop can say what is left of every model's work
+        with anyio.CancelScope(shield=True):
             for notice in await running.store.writer.transact(bring_up_to_date):
                 log.info(notice)
-            for model in models:
-                lane = await work.lane(running.store, model, workspace.served)
-                running.on_stop(lane.stop)
-                lanes.append(lane)
-                if lane.label != model.name:
-                    log.info(f"{model.name} has had other weights, options or versions; this one is {lane.label}.")
-                log.info(_tally(lane))
-        work.parts.clear()  # from here on the items are read from the database, a page at a time
-        running.tasks.start_soon(progress.show, lanes)
-        await scheduler.run(running.store, running.budget, lanes, work.grader)
-    budget = running.budget
-    return lanes, budget.enough_for({lane.label: lane.left for lane in lanes}) if budget.ran_out else None
+        if config.stop_early:
+            await _ask_until_settled(running, work, models, workspace.served, lanes)
+        else:
+            await _ask(running, work, models, workspace.served, lanes)
+    left = {lane.label: total - lane.done for lane in lanes.values() if lane.left}
+    return list(lanes.values()), running.budget.enough_for(left) if running.budget.ran_out else None
+
+
+async def _ask(
+    running: Service, work: Work, models: Sequence[Model], served: Choice | None, lanes: dict[str, Lane]
+) -> None:
+    """Puts each model's lane into `lanes`, where the caller finds it even after a stop has cancelled this."""
+    with anyio.CancelScope(shield=True):  # so that a stop can say what is left of every model's work
+        for model in models:
+            lane = lanes[model.name] = await work.lane(running.store, model, served)
+            running.on_stop(lane.stop)
+            if lane.label != model.name:
+                log.info(f"{model.name} has had other weights, options or versions; this one is {lane.label}.")
+            log.info(_tally(lane))
+    work.parts.clear()  # from here on the items are read from the database, a page at a time
+    asked = [lanes[model.name] for model in models]
+    async with anyio.create_task_group() as tasks:
+        tasks.start_soon(progress.show, asked)
+        await scheduler.run(running.store, running.budget, asked, work.grader)
+        tasks.cancel_scope.cancel()
+
+
+async def _ask_until_settled(
+    running: Service, work: Work, models: Sequence[Model], served: Choice | None, lanes: dict[str, Lane]
+) -> None:
+    """Asks up to each look in turn, and goes on with the models that it has not settled."""
+    assert work.looks
+    last_position = max(item.position for item in work.items)
+    with anyio.CancelScope(shield=True):
+        sizes = await running.store.writer.transact(work.looks.sizes)
+    for size in sizes:
+        await _ask(running, work.first(size), models, served, lanes)
+        served = None  # the choice was about a change that had been seen before this run
+        if size > last_position:
+            return
+        with anyio.CancelScope(shield=True):  # a stop must find the next look's work planned
+            settled = await running.store.read(work.looks.settled)
+        for lane in (lanes[model.name] for model in models):
+            if lane.label in settled:
+                log.info(f"{lane.label}: all that it bears on is settled at {size} problems.")
+        models = [
+            model for model in models if not (_was_cut_short(lanes[model.name]) or lanes[model.name].label in settled)
+        ]
+        if not models:
+            return
+
+
+def _was_cut_short(lane: Lane) -> bool:
+    return bool(lane.stopped and lane.left)
 
 
 def _tally(lane: Lane) -> str:

@@ -1,4 +1,26 @@
--- The two gates. One that `binds` voids the verdicts when it fails; for a local, quantised model GSM8K only informs.
+CREATE OR REPLACE MACRO raw_is_near_published(measured, published) AS abs(measured - published) <= 0.05 + 1e-9;
+
+-- Clopper and Pearson's one-sided 95% bound on a rate, to a twentieth of a point.
+CREATE OR REPLACE MACRO raw_upper_bound(errors, trials) AS
+coalesce([
+    step / 2000 FOR step IN range(1, 2000)
+    IF list_sum([raw_binomial(k, trials, step / 2000) FOR k IN generate_series(0, errors)]) <= 0.05
+][1], 1);
+
+-- Each published score that was replaced after the model had begun GSM8K.
+CREATE OR REPLACE VIEW raw_replaced_references AS
+SELECT model, (value ->> '$.gsm8k.score')::DOUBLE / 100 AS reference, recorded_at AS replaced_at
+FROM notes
+JOIN (
+    SELECT model, min(finished_at) AS begun
+    FROM raw_plan JOIN raw_completions USING (key)
+    WHERE study = 'gsm8k'
+    GROUP BY model
+) ON model = (value ->> 'subject') AND begun < recorded_at
+WHERE topic = 'earlier model';
+
+-- The two gates. One that `binds` and fails voids the verdicts that rest on it. For a local, quantised model, GSM8K only
+-- informs.
 CREATE OR REPLACE VIEW gates AS
 WITH gsm8k AS (
     SELECT
@@ -7,7 +29,7 @@ WITH gsm8k AS (
         CASE
             WHEN done < needed THEN 'not run'
             WHEN reference IS NULL THEN 'no reference'
-            WHEN abs(measured - reference) <= 0.05 + 1e-9 THEN 'passed'
+            WHEN raw_is_near_published(measured, reference) THEN 'passed'
             ELSE 'failed'
         END AS state,
         CASE state
@@ -15,7 +37,13 @@ WITH gsm8k AS (
             WHEN 'no reference' THEN
                 'add gsm8k = { score = ..., source = "..." } to the model in jostle.toml, and run gsm8k again'
         END AS how,
-        published_source AS source, published_note AS note
+        published_source AS source, published_note AS note,
+        (
+            SELECT string_agg(printf('%g%% (%s)', 100 * old.reference, replaced_at::DATE::VARCHAR), ', ' ORDER BY replaced_at)
+            FROM raw_replaced_references old
+            WHERE old.model = models.model AND problems >= 200 AND old.reference IS DISTINCT FROM published_gsm8k
+              AND NOT raw_is_near_published(accuracy, old.reference)
+        ) AS failed_before
     FROM models
     LEFT JOIN (FROM accuracy WHERE study = 'gsm8k') USING (model)
     WHERE local IS NOT NULL AND model IN (FROM models_with_results())
@@ -24,9 +52,12 @@ WITH gsm8k AS (
         'audit' AS gate, true AS binds, count(*) FILTER (checked) AS done, 100 AS needed,
         count(*) FILTER (misjudged) / nullif(done, 0) AS measured, 0.01 AS reference,
         CASE WHEN count(*) FILTER (misjudged) > 1 THEN 'failed' WHEN done < needed THEN 'not run' ELSE 'passed' END AS state,
-        if(state = 'not run', 'jostle label audit --coder NAME', NULL) AS how
+        if(state = 'not run', 'jostle label audit --coder NAME', NULL) AS how,
+        count(*) FILTER (misjudged) AS errors
     FROM audit
 )
-SELECT gate, model, state, binds, done, needed, measured, reference, source, note, how
+SELECT
+    gate, model, state, binds, done, needed, measured, reference, source, note, how, failed_before,
+    if(gate = 'audit' AND done > 0, raw_upper_bound(errors, done), NULL) AS upper_bound
 FROM (FROM gsm8k UNION ALL BY NAME FROM audited)
 ORDER BY gate DESC, model;

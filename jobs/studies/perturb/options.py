@@ -1,6 +1,7 @@
 """The options of the main study, and of its two appendices."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from jostle.jobs.options import (
     DataOption,
@@ -13,6 +14,7 @@ from jostle.jobs.options import (
 )
 
 USUAL_DRAWS = 2
+KINDS = ("numbers", "digits", "distractor", "rewrite")
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,14 @@ class ItemOptions(DataOption, LevelOption):
 
 @dataclass(frozen=True)
 class PerturbOptions(ItemOptions, LanguageOption, PromptOption, TemperatureOption, SamplesOption):
-    pass
+    design: Literal["classic", "factorial"] = flag(
+        "classic", "Each change on its own, or each wording with each set of numbers."
+    )
+    kinds: str | None = flag(None, f"Only these kinds of variant, with commas between: {', '.join(KINDS)}.")
+
+    @property
+    def tests_hypotheses(self) -> bool:
+        return not self.temperature and self.language != "en"
 
 
 @dataclass(frozen=True)

@@ -2,32 +2,30 @@
 
 from collections.abc import Iterator
 
-from jostle.jobs.presentation.results import Finding, Results, group_by
+from jostle.jobs.presentation.results import Finding, Results
 from jostle.jobs.presentation.wording import Wording
 from jostle.store.query import ViewRow
 
 
 def findings(results: Results, wording: Wording) -> Iterator[Finding]:
-    registered = {(terms["study"], terms["setting"]): terms for terms in results.rows("hypothesis_terms")}
+    history = {terms["number"]: terms for terms in results.rows("raw_term_history")}
     for scope in results.main_conditions("paired"):
-        for hypothesis, tested in group_by(results.rows("hypotheses", scope), "hypothesis").items():
-            claim = _claim(hypothesis, registered[scope.study, scope.setting], wording)
-            verdicts = wording.say("semicolon").join(_verdict(row, wording) for row in tested)
+        by_claim: dict[str, list[ViewRow]] = {}
+        for row in sorted(results.rows("hypotheses", scope), key=lambda row: (row["hypothesis"], row["post_hoc"])):
+            by_claim.setdefault(_claim(row, history[row["terms"]], wording), []).append(row)
+        for claim, rows in by_claim.items():
+            verdicts = wording.say("semicolon").join(_verdict(row, wording) for row in rows)
             yield Finding(scope, wording.join([claim, verdicts]) + wording.say("stop"))
 
 
-def _claim(hypothesis: str, terms: ViewRow, wording: Wording) -> str:
-    return wording.say(
-        hypothesis,
-        numbers=f"{100 * terms['numbers']:g}",
-        distractor=f"{100 * terms['distractor']:g}",
-        ratio=f"{terms['ratio']:g}",
-    )
+def _claim(row: ViewRow, terms: ViewRow, wording: Wording) -> str:
+    claim = wording.say(row["hypothesis"], **{key: f"{terms[key]:g}" for key in ("numbers", "distractor", "ratio")})
+    return wording.join([wording.say("post_hoc"), claim]) if row["post_hoc"] else claim
 
 
 def _verdict(row: ViewRow, wording: Wording) -> str:
     models = " / ".join(filter(None, (row["model"], row["flagship"])))
     phrase = wording.say("verdict", verdict=wording.word(row["verdict"]), model=models)
-    if row["provisional"] and row["verdict"] != "not run":
-        phrase += wording.say("provisional")
+    if row["caveats"]:
+        phrase += wording.say("caveats", caveats=wording.listing(map(wording.word, row["caveats"])))
     return phrase

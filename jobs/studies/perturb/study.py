@@ -1,28 +1,37 @@
 """The main study and its appendices: each template's variants, in the seeded order."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from jostle.jobs import prompting
 from jostle.jobs.grading.grader import GRADER
+from jostle.jobs.options import choose_names
 from jostle.jobs.reading import golds
 from jostle.jobs.reading.rows import read_rows
-from jostle.jobs.studies.perturb import forecast
+from jostle.jobs.studies.perturb import advice, forecast
+from jostle.jobs.studies.perturb.designs import Designs
+from jostle.jobs.studies.perturb.looks import HypothesisLooks
 from jostle.jobs.studies.perturb.options import (
+    KINDS,
     USUAL_DRAWS,
     BilingualOptions,
     ItemOptions,
     PerturbOptions,
     SamplingOptions,
 )
-from jostle.jobs.study import Work
-from jostle.jobs.templates import kinds
+from jostle.jobs.study import Work, shuffled
+from jostle.jobs.templates.kinds import factorial_variants
+from jostle.jobs.templates.kinds import variants as classic_variants
+from jostle.jobs.templates.kinds.variant import CROSS, Variant
 from jostle.jobs.templates.problem import Problem
-from jostle.jobs.templates.selection import select
+from jostle.jobs.templates.selection import Selection, select
 from jostle.jobs.templates.template import Template
 from jostle.store.errors import InputError
 from jostle.store.records import Expected, Item, Setting
+
+_NUMBER_SETS = {"original": "record", "numbers": "fresh", "digits": "long"}
 
 
 def build(options: PerturbOptions | SamplingOptions | BilingualOptions) -> Work:
@@ -36,29 +45,58 @@ def build(options: PerturbOptions | SamplingOptions | BilingualOptions) -> Work:
 
 
 def _main(options: PerturbOptions) -> Work:
-    setting, items = _items(options, options.language or "zh")
+    if options.design == "factorial" and options.draws != USUAL_DRAWS:
+        raise InputError("--draws applies to the classic design. The factorial one has one fresh set of numbers.")
+    kinds = choose_names("--kinds", options.kinds, KINDS) if options.kinds is not None else KINDS
+    chosen, language = select(options.data, options.level), options.language or "zh"
+    setting, items = _items(chosen, options, language, design=options.design, kinds=kinds)
     part = prompting.part(items, file=options.prompt, temperature=options.temperature, samples=options.samples)
-    return Work(setting, [part], GRADER, ("paired", "hypotheses", "gates"), forecast=partial(forecast.describe, items))
+
+    problems = len({item.problem for item in items})
+    notices = []
+    if options.limit and options.limit > problems:
+        notices.append(f"There are only {problems} problems, so --limit {options.limit} takes them all.")
+    in_order = [chosen.templates[name] for name in shuffled(chosen.templates, options.seed)]
+    choices = Designs(options, setting, part.condition.name, {"classic": in_order, "factorial": in_order})
+    tables = ["paired", "interactions"] if options.design == "factorial" else ["paired"]
+    return Work(
+        setting,
+        [part],
+        GRADER,
+        [*tables, "hypotheses", "gates"],
+        notices,
+        forecast=partial(forecast.describe, choices, problems, {item.kind for item in items}),
+        advice=partial(advice.what_would_settle, choices),
+        looks=HypothesisLooks(setting, part.condition.name) if options.tests_hypotheses else None,
+    )
 
 
 def _sampling(options: SamplingOptions) -> Work:
     if not options.temperature:
         raise InputError("The study sampling compares sampling with greedy decoding, so --temperature must be above 0.")
-    setting, items = _items(options, "zh")
+    setting, items = _items(select(options.data, options.level), options, "zh")
     greedy = prompting.part(items, file=options.prompt)
     sampled = prompting.part(items, file=options.prompt, temperature=options.temperature, samples=options.samples)
     return Work(setting, [greedy, sampled], GRADER, ("sampling", "gates"))
 
 
 def _bilingual(options: BilingualOptions) -> Work:
-    setting, chinese = _items(options, "zh", also_in=["en"])
-    _, english = _items(options, "en")
+    chosen = select(options.data, options.level)
+    setting, chinese = _items(chosen, options, "zh", also_in=["en"])
+    _, english = _items(chosen, options, "en")
     return Work(setting, [prompting.part(chinese), prompting.part(english)], GRADER, ("bilingual", "gates"))
 
 
-def _items(options: ItemOptions, language: str, also_in: Sequence[str] = ()) -> tuple[Setting, list[Item]]:
+def _items(
+    chosen: Selection,
+    options: ItemOptions,
+    language: str,
+    *,
+    also_in: Sequence[str] = (),
+    design: str = "classic",
+    kinds: Sequence[str] = KINDS,
+) -> tuple[Setting, list[Item]]:
     """`options.data` is templates in place of the bank, or a Math23K file that adds each record's own text."""
-    chosen = select(options.data, options.level)
     source, verbatim = chosen.source, {}
     if options.data and chosen.is_bank:
         source, verbatim = "bank+verbatim", _verbatim_texts(options.data, chosen.templates)
@@ -68,9 +106,19 @@ def _items(options: ItemOptions, language: str, also_in: Sequence[str] = ()) -> 
     if options.draws != USUAL_DRAWS:
         name += f" draws={options.draws}"
     details = {"templates": version, "count": len(chosen.templates), "draws": options.draws}
+    if design == "factorial":
+        name += " factorial"
+        details |= {"draws": 1, "design": design}
+
+    def variants(problem: Problem) -> Iterable[Variant]:
+        if design == "factorial":
+            return map(_with_factors, factorial_variants(problem, options.seed, language))
+        return classic_variants(problem, options.seed, options.draws, language)
 
     def problem_items(problem: Problem, position: int) -> Iterator[Item]:
-        for variant in kinds.variants(problem, options.seed, options.draws, language):
+        for variant in variants(problem):
+            if not set(variant.changes) <= {"original", *kinds}:
+                continue
             expected, meta = (Expected(variant.answer),), problem.meta | variant.meta
             yield Item(problem.name, variant.name, variant.kind, position, variant.question, expected, meta, language)
         if problem.name in verbatim and language == "zh":
@@ -79,6 +127,16 @@ def _items(options: ItemOptions, language: str, also_in: Sequence[str] = ()) -> 
 
     items = chosen.items(problem_items, options, languages={language, *also_in})
     return Setting("perturb", name, options.seed, details), items
+
+
+def _with_factors(variant: Variant) -> Variant:
+    factors = {"wording": "plain", "numbers": "record"}
+    for name, kind in zip(variant.name.split(CROSS), variant.changes, strict=True):
+        if kind in _NUMBER_SETS:
+            factors["numbers"] = _NUMBER_SETS[kind]
+        else:
+            factors["wording"] = name
+    return replace(variant, meta=variant.meta | factors)
 
 
 def _verbatim_texts(path: Path, templates: Mapping[str, Template]) -> dict[str, str]:

@@ -2,26 +2,36 @@
 
 from collections.abc import Iterator
 
-from jostle.jobs.arithmetic.expression import evaluate
+from jostle.jobs.templates import irrelevant
+from jostle.jobs.templates.instance import Instance
 from jostle.jobs.templates.kinds.variant import Source, Variant
-from jostle.jobs.templates.problem import Problem
-from jostle.jobs.templates.template import EXTRA, Distractor, Template
+from jostle.jobs.templates.template import Distractor, Template
 
 
 def variants(source: Source) -> Iterator[Variant]:
-    template = source.template
+    return variants_at(source, source.problem.original)
+
+
+def variants_at(source: Source, instance: Instance) -> Iterator[Variant]:
+    template, problem = source.template, source.problem
     for number, (sentence, distractor) in enumerate(zip(source.text.distractors, template.distractors, strict=True), 1):
+        if instance is problem.original:
+            extra = distractor.value
+            irrelevant.check(distractor, instance, extra.value)
+        else:
+            extra = irrelevant.number_beside(template, distractor, problem.original, instance)
         sentences = source.sentences
         sentences.insert(distractor.after, sentence)
+        traps = irrelevant.trap_answers(distractor, instance.values, extra.value)
         yield source.variant(
             f"distractor-{number}",
             sentences,
-            source.problem.original,
-            distractor.value,
+            instance,
+            extra,
             **source.credit,
             position=_position(template, distractor),
             same_unit=_has_a_unit_of_the_problem(template, distractor),
-            traps=_trap_answers(source.problem, distractor),
+            traps=[problem.written(answer) for answer in traps],
         )
 
 
@@ -35,19 +45,3 @@ def _has_a_unit_of_the_problem(template: Template, distractor: Distractor) -> bo
     if template.generated_by:
         return None  # a generated template declares no units
     return distractor.unit.word in {quantity.unit.word for quantity in template.quantities.values()}
-
-
-def _trap_answers(problem: Problem, distractor: Distractor) -> list[str]:
-    """Returns the wrong answers that using the irrelevant number would give."""
-    original, answers = problem.original, []
-    for trap in distractor.traps:
-        try:
-            answer = evaluate(trap.tree, {**original.values, EXTRA: distractor.value.value})
-        except ArithmeticError as error:
-            raise ValueError(f"the trap `{trap.text}` cannot be computed: {error}") from error
-        if answer == original.answer:
-            raise ValueError(f"the trap `{trap.text}` gives the right answer")
-        answers.append(problem.written(answer))
-    if distractor.value.value == original.answer:
-        raise ValueError("a distractor's number is the answer")
-    return answers

@@ -8,6 +8,9 @@ from jostle.jobs.templates.instance import Instance
 from jostle.jobs.templates.problem import Problem
 from jostle.jobs.templates.template import Template, Text
 
+CROSS = "×"
+"""This joins a crossed variant's two names, as in distractor-1×digits."""
+
 
 @dataclass(frozen=True)
 class Variant:
@@ -19,7 +22,12 @@ class Variant:
 
     @property
     def kind(self) -> str:
-        return self.name.partition("-")[0]
+        return CROSS.join(self.changes)
+
+    @property
+    def changes(self) -> list[str]:
+        """Names the kind of each change: one, or two for a crossed variant."""
+        return [part.partition("-")[0] for part in self.name.split(CROSS)]
 
 
 @dataclass(frozen=True)

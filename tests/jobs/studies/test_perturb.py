@@ -1,14 +1,13 @@
 """The views that draw conclusions, on planted effects."""
 
 import json
-from dataclasses import replace
 
 import numpy as np
 import pytest
 from scipy import stats
 from statsmodels.stats.contingency_tables import mcnemar
 
-from jostle.jobs.studies.perturb.power import Design, Solver
+from jostle.jobs.studies.perturb.power import CRITICAL, Design, Layout, Solver
 from jostle.jobs.studies.perturb.terms import KINDS, Hypotheses, register
 from jostle.store import imports, notes
 from jostle.store.errors import InputError
@@ -24,7 +23,7 @@ def table(db, sql):
     return [dict(zip([c[0] for c in found.description], row, strict=True)) for row in found.fetchall()]
 
 
-def plant(db, model, drops, problems=300, miss="wrong", terms=TERMS, accuracy=0.9):
+def plant(db, model, drops, problems=300, miss="wrong", terms=TERMS, accuracy=0.9, setting=SETTING):
     """`drops` are in points, in the order of KINDS. Returns each problem's mean drop."""
     rng = np.random.default_rng(len(model) + sum(drops))
     solved = np.arange(problems) < accuracy * problems
@@ -39,13 +38,13 @@ def plant(db, model, drops, problems=300, miss="wrong", terms=TERMS, accuracy=0.
         for kind, row in outcomes.items()
         for n, o in enumerate(row)
     ]
-    register(db, SETTING, KINDS, terms)
-    imports.add(db, SETTING, records, "test")
+    register(db, setting, KINDS, terms)
+    imports.add(db, setting, records, "test")
     return solved - np.mean([outcomes[kind] == "correct" for kind in KINDS], axis=0)
 
 
 def verdicts(db):
-    return {(row["hypothesis"], row["model"]): row for row in table(db, "FROM hypotheses")}
+    return {(row["hypothesis"], row["model"]): row for row in table(db, "FROM hypotheses WHERE NOT post_hoc")}
 
 
 def test_planted_effects_lead_to_each_verdict_on_h1(db):
@@ -102,31 +101,106 @@ def test_no_ratio_is_given_over_a_drop_near_zero(db):
 
 
 def test_a_clause_refuted_only_before_the_adjustment_does_not_bring_its_hypothesis_down(db):
-    plant(db, "m", (0, 0, 20, 0), 1000, terms=Hypotheses(distractor=22.7))
+    plant(db, "m", (0, 0, 20, 0), 1000, terms=Hypotheses(distractor=22.75))
     [clause] = table(db, "FROM hypothesis_clauses WHERE clause = 'distractor'")
     assert (clause["verdict"], clause["refutes"]) == ("refuted", False)
     assert verdicts(db)["H1", "m"]["verdict"] == "inconclusive"
 
 
-def test_a_verdict_is_withheld_or_provisional_where_it_cannot_stand(db):
-    terms = Hypotheses(problems=400)
-    plant(db, "cut", (0, 0, 20, 0), miss="truncated", terms=terms)
-    plant(db, "floor", (0, 0, 0, 0), accuracy=0.02, terms=terms)
-    plant(db, "fine", (0, 0, 20, 0), terms=terms)
+def test_a_verdict_is_withheld_only_where_it_cannot_stand(db):
+    plant(db, "cut", (0, 0, 20, 0), miss="truncated")
+    plant(db, "floor", (0, 0, 0, 0), accuracy=0.02)
+    plant(db, "partly cut", (0, 0, 20, 0))
+    db.execute(
+        """UPDATE raw_grades SET outcome = 'truncated', truncated = 1 WHERE job IN (
+               SELECT job FROM results WHERE model = 'partly cut' AND kind = 'distractor' AND outcome = 'wrong'
+               ORDER BY job LIMIT 30)"""
+    )
     found = verdicts(db)
-    assert [found["H1", name]["verdict"] for name in ("cut", "floor", "fine")] == ["withheld", "withheld", "supported"]
+    assert [found["H1", name]["verdict"] for name in ("cut", "floor")] == ["withheld", "withheld"]
     assert "cut-off" in found["H1", "cut"]["remark"]
-    assert found["H1", "fine"]["provisional"]
+    partly = found["H1", "partly cut"]
+    assert (partly["verdict"], partly["caveats"]) == ("supported", ["cut-off replies could explain it"])
     [row] = table(db, "FROM paired WHERE model = 'cut' AND kind = 'distractor'")
     assert (row["delta"], row["delta_if_cut_right"]) == pytest.approx((-0.2, 0))
 
 
-def test_terms_stay_once_there_are_results(db):
+@pytest.mark.parametrize(("problems", "verdict", "look"), [(190, "pending", None), (210, "refuted", 1)])
+def test_no_verdict_comes_before_a_look(db, problems, verdict, look):
+    plant(db, "m", (30, 0, 0, 0), problems, terms=Hypotheses(problems=600))
+    row = verdicts(db)["H1", "m"]
+    assert (row["verdict"], row["look"], row["provisional"]) == (verdict, look, verdict == "pending")
+    assert table(db, "FROM hypothesis_clauses WHERE clause = 'numbers'")[0]["estimate"] == pytest.approx(0.3)
+
+
+@pytest.mark.parametrize("comparisons", CRITICAL)
+def test_the_looks_together_have_their_level(db, comparisons):
+    bounds = np.array(
+        [db.execute("SELECT raw_critical(?, ?)", [n, comparisons]).fetchone()[0] for n in (1, 2, 3)], float
+    )
+    assert bounds[2] == CRITICAL[comparisons]
+    correlation = [[(min(i, j) / max(i, j)) ** 0.5 for i in (1, 2, 3)] for j in (1, 2, 3)]
+    inside = stats.multivariate_normal(cov=correlation, seed=0).cdf(bounds, lower_limit=-bounds)
+    assert 1 - inside == pytest.approx(0.05 / comparisons, rel=0.01)
+
+
+def test_the_halves_of_h2_and_the_claim_behind_h1_have_their_own_verdicts(db):
+    plant(db, "small", (5, 5, 40, 20))
+    plant(db, "large", (1, 1, 2, 4))
+    found = {name: row["verdict"] for (name, model), row in verdicts(db).items() if model == "small"}
+    assert found == {
+        "H1": "inconclusive",
+        "H1.order": "supported",
+        "H2": "refuted",
+        "H2.ratio": "supported",
+        "H2.retelling": "refuted",
+    }
+
+
+def test_the_same_harm_in_log_odds_is_said_to_be_the_same(db):
+    plant(db, "small", (17, 17, 17, 17), 1000, accuracy=0.62)
+    plant(db, "large", (3, 3, 3, 3), 1000, accuracy=0.97)
+    for name, size in (("small", 1), ("large", 100)):
+        notes.put(db, "model", name, {"parameters": size})
+    row = verdicts(db)["H2.ratio", "small"]
+    assert (row["verdict"], row["caveats"]) == ("supported", ["in log-odds, the local model is not shown to lose more"])
+    for view in ("drop_ratio", "by_size WHERE model = 'large'"):
+        [row] = table(db, f"FROM {view}")
+        assert row["log_odds_low"] < 0 < row["log_odds_high"] < 0.5
+    [row] = table(db, "FROM drop_ratio")
+    assert row["local_log_odds"] == pytest.approx(np.log(0.62 / 0.38) - np.log(0.45 / 0.55), abs=0.01)
+
+
+def test_terms_pass_on_to_a_new_setting_and_loosened_ones_are_post_hoc(db):
+    plant(db, "m", (0, 0, 3, 0))
+    plant(db, "m", (0, 0, 3, 0), terms=Hypotheses(distractor=0.1), setting=Setting("imported", "typo fixed", 0))
+    plant(db, "later", (0, 0, 3, 0), terms=Hypotheses())
+    found = db.execute("SELECT setting, model, verdict, post_hoc FROM hypotheses WHERE hypothesis = 'H1'").fetchall()
+    assert found == [
+        ("s", "later", "supported", False),
+        ("s", "m", "refuted", False),
+        ("s", "m", "supported", True),
+        ("typo fixed", "m", "refuted", False),
+        ("typo fixed", "m", "supported", True),
+    ]
+    assert not table(db, "FROM hypotheses WHERE post_hoc AND hypothesis <> 'H1'")
+
+
+def test_terms_may_change_before_any_reply_and_a_model_that_has_not_answered_may_be_exchanged(db):
     register(db, SETTING, KINDS, Hypotheses(numbers=9))
-    plant(db, "small", (0, 0, 20, 0), 20)
-    said = register(db, SETTING, KINDS, Hypotheses(numbers=5, local="other", flagship="glm"))
-    assert sorted(line.split()[0] for line in said) == ["hypotheses.local", "hypotheses.numbers"]
-    assert db.execute("SELECT numbers, local, flagship FROM hypothesis_terms").fetchall() == [(0.03, "small", "glm")]
+    plant(db, "small", (0, 0, 20, 0), 60, terms=Hypotheses(numbers=4, local="small"))
+    plant(db, "glm", (0, 0, 20, 0), 60, terms=Hypotheses(flagship="glm"))
+    assert db.execute("SELECT numbers, local, flagship FROM hypothesis_terms").fetchall() == [(0.04, "small", "glm")]
+    assert not table(db, "FROM hypotheses WHERE post_hoc")
+    [notice] = register(db, SETTING, KINDS, Hypotheses(ratio=1))
+    assert "marked post hoc" in notice
+    assert [row["hypothesis"] for row in table(db, "FROM hypotheses WHERE post_hoc")] == ["H2", "H2.ratio"]
+
+
+def test_the_audits_bound_is_clopper_and_pearsons(db):
+    for errors, trials in ((0, 100), (1, 100), (3, 20), (2, 2)):
+        exact = stats.binomtest(errors, trials, alternative="less").proportion_ci().high
+        assert exact <= db.execute("SELECT raw_upper_bound(?, ?)", [errors, trials]).fetchone()[0] <= exact + 0.0005
 
 
 def test_drop_against_size_and_quantisation_is_paired(db):
@@ -161,11 +235,10 @@ def test_recorded_verdicts_give_statsmodels_p_values(jostle):
 
 
 def test_power_agrees_with_the_normal_formula():
-    design = Design(150, dict.fromkeys(KINDS, 2), Solver())
     for draws in (2, 10):
         error = np.sqrt(0.075 * (1 + 1 / draws) / 150)
-        clears = replace(design, variants={"numbers": draws}).clears(Hypotheses())
-        assert clears == pytest.approx(stats.norm.cdf(0.03 / error - 1.96), abs=0.04)
-    assert 0.07 < design.detectable("numbers") < 0.1
-    assert replace(design, problems=15_000).detectable("numbers") == pytest.approx(0.008, abs=0.002)
-    assert design.h1(Hypotheses(), {"numbers": 0, "distractor": 0})[1] > 0.85
+        clears = Design(150, Layout(draws=draws), Solver()).clears(Hypotheses())
+        assert clears == pytest.approx(stats.norm.cdf(0.03 / error - 2.004), abs=0.04)
+    assert 0.07 < Design(150, Layout(), Solver()).detectable("numbers") < 0.1
+    assert Design(15_000, Layout(), Solver()).detectable("numbers") == pytest.approx(0.008, abs=0.002)
+    assert Design(150, Layout(), Solver()).h1(Hypotheses(), {}).refuted > 0.85

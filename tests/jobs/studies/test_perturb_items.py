@@ -1,3 +1,5 @@
+from itertools import product
+
 import pytest
 
 from jostle.store.errors import InputError
@@ -36,3 +38,34 @@ def test_a_math23k_file_adds_each_records_own_text(tmp_path):
     ]
     with pytest.raises(InputError, match="none of the Math23K records"):
         build(data=file, level="6")
+
+
+def test_the_factorial_design_crosses_five_wordings_with_three_sets_of_numbers():
+    classic_setting, classic = build(limit=3)
+    setting, items = build(limit=3, design="factorial")
+    assert setting.name == f"{classic_setting.name} factorial"
+    wordings = ["plain", "distractor-1", "distractor-2", "rewrite-1", "rewrite-2"]
+    for first in range(0, 45, 15):
+        cells = {(item.meta["wording"], item.meta["numbers"]): item for item in items[first : first + 15]}
+        assert set(cells) == set(product(wordings, ["record", "fresh", "long"]))
+        for (_, numbers), item in cells.items():
+            assert (item.expected, item.meta["givens"]) == (
+                cells["plain", numbers].expected,
+                cells["plain", numbers].meta["givens"],
+            )
+    assert {item.question for item in classic if item.variant != "numbers-2"} < {item.question for item in items}
+
+
+def test_kinds_choose_among_the_same_settings_items():
+    setting, full = build(limit=2)
+    assert build(limit=2, kinds="distractor, numbers") == (
+        setting,
+        [item for item in full if item.kind in ("original", "numbers", "distractor")],
+    )
+    assert len(build(limit=1, kinds="numbers,distractor", design="factorial")[1]) == 6
+    with pytest.raises(InputError, match="not 'number'"):
+        build(kinds="number")
+
+
+def test_a_limit_beyond_the_bank_is_told():
+    assert study_work("perturb", level="9", limit=600).notices[0].startswith("There are only")

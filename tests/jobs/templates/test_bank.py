@@ -1,5 +1,7 @@
 import re
+import statistics
 from collections import Counter
+from fractions import Fraction
 
 import pytest
 
@@ -25,6 +27,8 @@ def test_each_variant_differs_from_the_original_in_its_one_factor(file):
         assert list(found) == VARIANTS
         assert len({variant.question for variant in found.values()}) == 8
         original = found["original"]
+        if seed < 2:
+            assert len({variant.question for variant in kinds.factorial_variants(problem, seed)}) == 15
         numbers = NUMBER.findall(original.question)
         for variant in found.values():
             assert not re.search(r"[{}\[\]]", variant.question)
@@ -63,6 +67,17 @@ def test_a_template_keeps_its_records_answer_and_none_of_its_text():
         assert not [run for i in range(len(theirs) - 9) if (run := theirs[i : i + 10]) in ours], file.name
 
 
+def test_a_subset_stays_below_its_drawn_total():
+    problem = Problem("p", folder.read_template(folder.BANK / "m23k-19976.toml"))
+    subsets = []
+    for seed in range(40):
+        [variant] = (v for v in kinds.factorial_variants(problem, seed) if v.name == "distractor-1×numbers-1")
+        total, subset = map(int, NUMBER.findall(variant.question)[:2])
+        assert subset < total
+        subsets.append(subset)
+    assert min(subsets) < 180 == max(subsets)
+
+
 @pytest.fixture(scope="module")
 def primary():
     return study_work("perturb").items
@@ -81,6 +96,12 @@ def test_the_default_is_150_primary_problems_of_many_shapes(primary):
         return (node.name, *(shape(template, x) for x in node.operands)) if isinstance(node, Operation) else "n"
 
     assert len({shape(template, "answer") for template in templates}) >= 100
+
+
+def test_fresh_answers_are_as_large_as_the_records(primary):
+    answers = {(item.problem, item.variant): Fraction(item.expected[0].answer) for item in primary}
+    ratios = [answer / answers[problem, "original"] for (problem, name), answer in answers.items() if "numbers" in name]
+    assert statistics.geometric_mean(ratios) == pytest.approx(1, abs=0.04)
 
 
 def test_the_distractors_are_spread_over_positions_and_units(primary):

@@ -57,7 +57,7 @@ def copy(studied, jostle):
 
 def test_a_run_ends_with_its_verdicts_and_the_gates(studied):
     jostle, printed = studied
-    for words in ("provisional until", "jostle run gsm8k --model api", "jostle label audit"):
+    for words in ("the next look is at 50 problems", "jostle run gsm8k --model api", "jostle label audit"):
         assert words in printed
     everything = jostle("show").stdout
     assert everything.count("== ") == 13
@@ -206,11 +206,12 @@ def test_the_gsm8k_gate(jostle, provider):
             assert words in jostle("run", "gsm8k", "--model", "api", "--limit", 10, status=status).stderr
         server.shutdown()
     assert state(jostle, "gsm8k") == "not run"
-    for score, expected in ((None, "no reference"), (85, "passed"), (85.1, "failed")):
+    for score, expected in ((None, "no reference"), (85.1, "failed"), (85, "passed")):
         jostle.configure(
             api=provider.toml("stream = false", f'gsm8k = {{ score = {score}, source = "s" }}' * bool(score))
         )
         jostle("run", "gsm8k", "--model", "api")
         assert state(jostle, "gsm8k") == expected
     assert len(provider.calls) == 200
+    assert "against 85.1%" in " ".join(jostle("show", "gates").stdout.split())
     assert "not GSM8K's" in jostle("items", "gsm8k", "--data", shared("data/mgsm/mgsm_en.tsv"), status=2).stderr

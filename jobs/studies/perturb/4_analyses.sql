@@ -32,15 +32,19 @@ WITH drops AS MATERIALIZED (
 ), own AS (
     SELECT struct_pack(study, setting, condition, model, against) AS cell, * FROM drops
 ), gaps AS (
-    SELECT struct_pack(a.study, a.setting, a.condition, a.model) AS cell, a.seed, b.mean AS base, a.mean AS score
+    SELECT struct_pack(a.study, a.setting, a.condition, a.model) AS cell, a.seed, b.mean AS base, a.mean AS score,
+        a.base AS base_a, a.mean AS drop_a, b.base AS base_b, b.mean AS drop_b
     FROM drops a
     JOIN drops b USING (study, setting, condition, problem)
     WHERE b.model = a.against
 )
-SELECT o.*, m.parameters, m.quantisation, m.bytes, g.delta AS more, g.ci_low AS more_low, g.ci_high AS more_high
+SELECT
+    o.*, m.parameters, m.quantisation, m.bytes, g.delta AS more, g.ci_low AS more_low, g.ci_high AS more_high,
+    l.gap AS log_odds_more, l.gap - l.margin AS log_odds_low, l.gap + l.margin AS log_odds_high
 FROM raw_drop_table('own') o
 JOIN models m USING (model)
-LEFT JOIN (SELECT unnest(cell), * FROM paired_intervals('gaps')) g USING (study, setting, condition, model);
+LEFT JOIN (SELECT unnest(cell), * FROM paired_intervals('gaps')) g USING (study, setting, condition, model)
+LEFT JOIN (SELECT unnest(cell), * FROM raw_log_odds('gaps')) l USING (study, setting, condition, model);
 
 CREATE OR REPLACE VIEW raw_sized AS
 FROM (SELECT DISTINCT study, setting, condition, model FROM raw_mean_drops) JOIN models USING (model)
@@ -136,5 +140,5 @@ FROM paired_except(unpaired_studies())
 JOIN (VALUES
     ('numbers', -0.034, -0.041), ('digits', -0.028, -0.033), ('distractor', -0.025, -0.115), ('rewrite', 0.006, 0.006)
 ) gsm_plus(kind, gpt4, gpt35) USING (kind)
-SEMI JOIN hypothesis_terms USING (study, setting)
+SEMI JOIN raw_tested_settings USING (study, setting)
 ORDER BY study, setting, condition, model, kind;
