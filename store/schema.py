@@ -3,6 +3,7 @@
 import contextlib
 import os
 import shutil
+import threading
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -22,14 +23,13 @@ _CONFIG: dict[str, str | bool | int | float | list[str]] = {
     "allocator_flush_threshold": "8MiB",  # what a large query used goes back to the system
     "allocator_bulk_deallocation_flush_threshold": "16MiB",
     "max_temp_directory_size": "4GiB",  # a runaway query may not fill the disk
-    # Users' SQL runs in this instance. These keep it from files, extensions and the network.
-    "enable_external_access": False,
+    # Users' SQL runs in this instance. These and `_confine` keep it from files, extensions and the network.
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
     "python_enable_replacements": False,
     "allowed_configs": ["memory_limit", "operator_memory_limit"],  # a SELECT can set nothing
-    "lock_configuration": True,
 }
+_CONFINING = threading.Lock()
 _CACHE_BYTES = 48 << 20
 
 
@@ -52,10 +52,8 @@ def exists(path: Path) -> bool:
 
 
 def connect(path: Path, *, read_only: bool) -> duckdb.DuckDBPyConnection:
-    # Several processes may read at once, and each needs a folder of its own to spill into.
-    own_folder = {"temp_directory": f"{path.resolve()}.{os.getpid()}.tmp"} if read_only else {}
     try:
-        return duckdb.connect(path.absolute(), read_only=read_only, config={**own_folder, **_CONFIG})
+        db = duckdb.connect(path.absolute(), read_only=read_only, config=_CONFIG)
     except duckdb.Error as error:
         if "lock on file" in str(error):
             raise Busy(f"{path} is open in another program; close it there first ({error})") from error
@@ -65,6 +63,18 @@ def connect(path: Path, *, read_only: bool) -> duckdb.DuckDBPyConnection:
                 "have one. Otherwise move it away: its replies are then asked again, and their cost still counts."
             ) from error
         raise InputError(f"{path} cannot be opened as a jostle database: {error}") from error
+    # Several processes may read at once, and each needs a folder of its own to spill into.
+    _confine(db, f"{path.resolve()}.{os.getpid()}.tmp" if read_only else None)
+    return db
+
+
+def _confine(db: duckdb.DuckDBPyConnection, scratch_folder: str | None) -> None:
+    """The order of these settings matters. A process's connections to one file share them."""
+    with _CONFINING:
+        if db.execute("SELECT current_setting('lock_configuration')").fetchall() == [(False,)]:
+            if scratch_folder:
+                db.execute("SET temp_directory = ?", [scratch_folder])
+            db.execute("SET enable_external_access = false; SET lock_configuration = true")
 
 
 def cached(db: duckdb.DuckDBPyConnection) -> int:
