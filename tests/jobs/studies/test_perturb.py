@@ -7,8 +7,9 @@ import pytest
 from scipy import stats
 from statsmodels.stats.contingency_tables import mcnemar
 
+from jostle.jobs.studies.perturb.options import KINDS
 from jostle.jobs.studies.perturb.power import CRITICAL, Design, Layout, Solver
-from jostle.jobs.studies.perturb.terms import KINDS, Hypotheses, register
+from jostle.jobs.studies.perturb.terms import Hypotheses, register
 from jostle.store import imports, notes
 from jostle.store.errors import InputError
 from jostle.store.records import Grade, Item, Setting

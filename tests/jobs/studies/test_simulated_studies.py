@@ -9,8 +9,9 @@ from functools import cache
 import numpy as np
 import pytest
 
+from jostle.jobs.studies.perturb.options import KINDS
 from jostle.jobs.studies.perturb.power import Design, Layout, Solver
-from jostle.jobs.studies.perturb.terms import KINDS, Hypotheses, register
+from jostle.jobs.studies.perturb.terms import Hypotheses, register
 from jostle.store import plans
 from jostle.store.records import Condition, Setting
 
