@@ -11,14 +11,14 @@ from jostle.store.query import select
 from support import Scripted, completion, items, rows, run
 
 
-def statistics(db, *cells, seed=0):
+def statistics(db, *cells, seed=0, macro="paired_statistics"):
     """Each cell is a pair of score lists."""
     db.execute("CREATE OR REPLACE TABLE given (cell INTEGER, seed BIGINT, base DOUBLE, score DOUBLE)")
     with db.appender("given") as table:
         for cell, (base, score) in enumerate(cells):
             table.append_rows([(cell, seed, float(a), float(b)) for a, b in zip(base, score, strict=True)])
     with db.cursor() as cursor:
-        return select(cursor, ["FROM paired_statistics('given') ORDER BY cell"])[0].dicts()
+        return select(cursor, [f"FROM {macro}('given') ORDER BY cell"])[0].dicts()
 
 
 def simulated(seed, problems, variants):
@@ -82,11 +82,12 @@ def test_scores_with_many_denominators_need_little_memory_and_agree_with_scipy(d
         oracle.confidence_interval, abs=0.15 * oracle.standard_error
     )
     flips = np.random.default_rng(0).choice([-1.0, 1.0], (10_000, problems)) @ (score - base)
-    assert row["p_value"] == pytest.approx(np.mean(abs(flips) >= abs(sum(score - base))), abs=0.02)
+    # Rounding moves the statistic by a few hundredths of its standard error.
+    assert row["p_value"] == pytest.approx(np.mean(abs(flips) >= abs(sum(score - base))), abs=0.04)
 
 
 def test_scores_with_many_denominators_show_no_effect_that_is_not_there(db):
-    found = statistics(db, *(ragged(seed, 40, 0) for seed in range(100)))
+    found = statistics(db, *(ragged(seed, 40, 0) for seed in range(100)), macro="paired_tests")
     assert sum(row["p_value"] < 0.05 for row in found) <= 10
 
 

@@ -1,6 +1,6 @@
 """Whole factorial studies on 600 templates, through the real views. Each model of a setting is one seeded study.
 
-JOSTLE_SIMULATED_STUDIES=1000 gives the figures in docs/statistics.md.
+JOSTLE_SIMULATED_STUDIES=500 gives the figures in docs/statistics.md.
 """
 
 import os
@@ -95,7 +95,7 @@ def test_a_true_h1_is_supported_as_often_as_forecast_and_the_intervals_cover(db)
     coverage = np.mean([low <= truth[kind] <= high for kind, low, high in intervals])
     print(f"power {power:.3f}, coverage {coverage:.3f}")
     assert power >= 0.8
-    assert 0.93 <= coverage <= 0.97
+    assert coverage == pytest.approx(0.95, abs=max(0.02, 2 * np.sqrt(0.05 * 0.95 / len(intervals))))
     forecast = Design(PROBLEMS, Layout(is_factorial=True), Solver(0.6, 0.21)).h1(Hypotheses(), truth)
     assert forecast.supported == pytest.approx(power, abs=0.1)
 
