@@ -16,7 +16,9 @@ from jostle.store import schema
 from jostle.store.errors import InputError
 
 MAX_GROWTH_BYTES = 400 << 20
-"""A query may make the process this much larger, beside DuckDB's cache of the file."""
+"""A query may make the process this much larger."""
+_EVICTION_BYTES = 64 << 20
+"""Each time that the process has grown by so much, all that can go to the disk is sent there."""
 _POLL_SECONDS = 0.02
 
 
@@ -27,18 +29,21 @@ def watched(db: duckdb.DuckDBPyConnection, seconds: float) -> Iterator[None]:
     deadline = time.monotonic() + seconds
     exceeded: list[str] = []
 
-    def watch(probe: duckdb.DuckDBPyConnection, allowed: int) -> None:
+    def watch(probe: duckdb.DuckDBPyConnection, before: int) -> None:
+        evicted_at = before
         while not finished.wait(_POLL_SECONDS):
+            if process.memory_info().rss > evicted_at + _EVICTION_BYTES:
+                schema.evict(probe)
+                evicted_at = process.memory_info().rss
             if time.monotonic() > deadline:
                 exceeded.append(f"{seconds:g} seconds")
-            elif process.memory_info().rss > allowed and process.memory_info().rss - schema.cached(probe) > allowed:
+            elif process.memory_info().rss > before + MAX_GROWTH_BYTES:
                 exceeded.append(f"{MAX_GROWTH_BYTES >> 20} MiB of memory")
             if exceeded:
                 db.interrupt()
 
     with db.cursor() as probe:
-        allowed = process.memory_info().rss - schema.cached(probe) + MAX_GROWTH_BYTES
-        watcher = threading.Thread(target=watch, args=(probe, allowed))
+        watcher = threading.Thread(target=watch, args=(probe, process.memory_info().rss))
         watcher.start()
         try:
             yield

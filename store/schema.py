@@ -20,6 +20,7 @@ VIEWS = sorted((_HERE / "views").glob("*.sql"))
 _CONFIG: dict[str, str | bool | int | float | list[str]] = {
     "storage_compatibility_version": "v1.4.0",  # so that DuckDB 1.x clients can read a finished file
     "max_vacuum_tasks": 0,  # vacuuming stalls a commit for seconds
+    "allocator_background_threads": True,
     "allocator_flush_threshold": "8MiB",  # what a large query used goes back to the system
     "allocator_bulk_deallocation_flush_threshold": "16MiB",
     "max_temp_directory_size": "4GiB",  # a runaway query may not fill the disk
@@ -84,17 +85,22 @@ def cached(db: duckdb.DuckDBPyConnection) -> int:
 
 
 def trim(db: duckdb.DuckDBPyConnection) -> None:
-    """Empties DuckDB's cache of the file, which otherwise grows to 80% of the machine's memory.
-
-    A lasting limit would also bind the indexes, which cannot leave memory, and one night fail a commit. A limit that
-    cannot be met makes DuckDB drop all that it can, and is then refused. One that was met would fail other threads'
-    work, and DuckDB's count of its memory can be 2 MiB short, so an unread result holds more than that and the limit.
-    """
+    """Keeps DuckDB's cache of the file small. It would otherwise grow to 80% of the machine's memory."""
     if cached(db) > _CACHE_BYTES:
-        with db.cursor() as ballast, contextlib.suppress(duckdb.OutOfMemoryException, duckdb.IOException):
-            ballast.execute("SELECT list(range) FROM range(524288)")
-            db.execute("SET memory_limit = '2MiB'")
-        db.execute("RESET memory_limit")
+        evict(db)
+
+
+def evict(db: duckdb.DuckDBPyConnection) -> None:
+    """Makes DuckDB drop its cache, and move to disk all of a query's work that can go there.
+
+    A lasting memory limit would fail large queries, and could fail a commit so badly that the database closes. A limit
+    that cannot be met makes DuckDB drop all that it can, and is then refused. DuckDB's count of its memory can be 2 MiB
+    short, so an unread result holds more than that and the limit.
+    """
+    with db.cursor() as ballast, contextlib.suppress(duckdb.OutOfMemoryException, duckdb.IOException):
+        ballast.execute("SELECT list(range) FROM range(524288)")
+        db.execute("SET memory_limit = '2MiB'")
+    db.execute("RESET memory_limit")
 
 
 def version(db: duckdb.DuckDBPyConnection, path: Path) -> int:

@@ -65,6 +65,12 @@ def test_a_query_that_cannot_spill_is_stopped_beside_a_writer(db, monkeypatch):
         select(db, ["SELECT len(list(md5(i::VARCHAR))) FROM range(30000000) t(i)"], seconds=60)
 
 
+def test_a_large_grouping_spills_beside_a_writer(db, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_GROWTH_BYTES", 200 << 20)
+    large = "SELECT count(*) FROM (SELECT DISTINCT repeat('x', 200) || i FROM range(1500000) t(i))"
+    assert select(db, [large], seconds=60, spill_bytes=32 << 20)[0].rows == [(1_500_000,)]
+
+
 @pytest.mark.anyio
 async def test_a_query_ends_with_its_client(db, tmp_path, monkeypatch):
     begun, ended, answer = [], [], server.answer

@@ -77,7 +77,7 @@ def _application(database: Database, default_language: str, token: str) -> web.A
         """Keeps out foreign pages, which would use another name for this address, and the machine's other users."""
         if not _OWN_HOST.fullmatch(request.headers.get("Host", "")):
             raise web.HTTPForbidden(text="The dashboard answers only as 127.0.0.1 or localhost.")
-        if not secrets.compare_digest(request.match_info.get("token", "").encode(errors="replace"), token.encode()):
+        if not secrets.compare_digest(request.path.split("/")[1].encode(errors="replace"), token.encode()):
             raise web.HTTPForbidden(text="Open the whole address that `jostle dashboard` printed.")
         response = await handler(request)
         response.headers.update(_HEADERS)
@@ -105,7 +105,7 @@ def _application(database: Database, default_language: str, token: str) -> web.A
         "/report": handler_for(_report),
         "/live.js": script,
     }
-    application.add_routes(web.get("/{token}" + path, handler) for path, handler in routes.items())
+    application.add_routes(web.get(f"/{token}{path}", handler) for path, handler in routes.items())
     return application
 
 

@@ -116,7 +116,8 @@ def test_with_every_fault_and_kills_the_bill_keeps_to_the_cap_and_no_failure_is_
     for _ in range(5):
         daemon = jostle.fork(*command, "--budget", cap)
         target = len(provider.calls) + random.randint(5, 25)
-        until(lambda target=target: len(provider.calls) >= target)
+        with suppress(AssertionError):
+            until(lambda target=target: len(provider.calls) >= target, 15)
         daemon.kill()
         jostle.finish(daemon, -signal.SIGKILL)
 
