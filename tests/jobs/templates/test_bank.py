@@ -87,7 +87,7 @@ def test_the_default_is_150_primary_problems_of_many_shapes(primary):
     assert len({item.question for item in primary}) == len(primary) == 1200
     templates = [folder.read_template(file) for file in FILES if file.stem in {item.problem for item in primary}]
     assert len({template.source.id for template in templates}) == 150
-    assert sum(template.en is not None for template in templates) == 30
+    assert sum(template.en is not None for template in templates) == 150
     assert {template.level for template in templates} == {1, 2, 3, 4, 5, 6}
 
     def shape(template, node):

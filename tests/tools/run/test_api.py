@@ -102,11 +102,11 @@ def test_with_every_fault_and_kills_the_bill_keeps_to_the_cap_and_no_failure_is_
         if random.random() < 0.1:
             usage = call.charge(100) | {"completion_tokens": 0}
             return await call.stream(
-                {"choices": [{"delta": {"content": "答案：1"}, "finish_reason": "stop"}], "usage": usage}
+                {"choices": [{"delta": {"content": "答案：1"}, "finish_reason": "stop"}], "usage": usage, "model": provider.served}
             )
         if call.number == 150:  # it ignores the cap for once
             return await call.answer("算" * 130 + "答案：1", tokens=134)
-        return await call.answer(delay=random.random() / 20, mark=random.choice("ab"))
+        return await call.answer(delay=random.random() / 20, mark="ab"[call.number % 2])
 
     provider.script = script
     jostle.configure(api=provider.toml("concurrency = 64"))
@@ -116,8 +116,7 @@ def test_with_every_fault_and_kills_the_bill_keeps_to_the_cap_and_no_failure_is_
     for _ in range(5):
         daemon = jostle.fork(*command, "--budget", cap)
         target = len(provider.calls) + random.randint(5, 25)
-        with suppress(AssertionError):
-            until(lambda target=target: len(provider.calls) >= target, 15)
+        until(lambda target=target: len(provider.calls) >= target)
         daemon.kill()
         jostle.finish(daemon, -signal.SIGKILL)
 
