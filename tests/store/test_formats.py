@@ -5,12 +5,14 @@ Beside each is what its views held then. A view may gain columns, and a correcte
 
 import json
 import lzma
+import zipfile
 from pathlib import Path
 
 import duckdb
 import pytest
 
 from jostle.store import schema
+from provider import KEY
 from support import study_work
 
 FORMATS = Path(__file__).with_name("formats")
@@ -42,6 +44,15 @@ def test_a_stored_database_opens_whole_and_pays_only_for_questions_that_it_lacks
     jostle.configure(api=provider.toml())
     jostle("run", "--model", "api", "--limit", "3", "--served", "same")
     assert 0 < len(provider.calls) == len(left) < 24
+
+
+def test_a_key_that_format_1_stored_stays_out_of_a_bundle(jostle):
+    unpack(jostle, 1)
+    with duckdb.connect(jostle.folder / "jostle.duckdb") as db:
+        db.execute("UPDATE raw_models SET identity = ? WHERE model = 'api'", [json.dumps({"extra": {"api_key": KEY}})])
+    jostle("export", "--bundle", "b.zip")
+    with zipfile.ZipFile(jostle.folder / "b.zip") as bundle:
+        assert KEY.encode() not in b"".join(map(bundle.read, bundle.namelist()))
 
 
 def test_failures_that_format_1_stored_as_replies_are_kept_and_asked_again(jostle, provider):

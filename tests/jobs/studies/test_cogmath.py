@@ -53,6 +53,7 @@ def test_the_proofs_reject_what_whole_numbers_pin_down_and_what_has_two_solution
                 template.model_copy(
                     update={
                         "missing": "copies",
+                        "en": None,
                         "zh": template.zh.model_copy(update={"missing": "{balance}元{copy_price}元{poster_price}元"}),
                     }
                 ),

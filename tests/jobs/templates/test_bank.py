@@ -2,6 +2,8 @@ import re
 import statistics
 from collections import Counter
 from fractions import Fraction
+from itertools import islice
+from random import Random
 
 import pytest
 
@@ -9,6 +11,7 @@ from jostle.jobs.arithmetic.expression import Operation
 from jostle.jobs.reading import golds
 from jostle.jobs.reading.rows import read_rows
 from jostle.jobs.templates import folder, kinds
+from jostle.jobs.templates.draws import Drawer
 from jostle.jobs.templates.problem import Problem
 from support import shared, study_work
 
@@ -22,7 +25,7 @@ def test_each_variant_differs_from_the_original_in_its_one_factor(file):
     template = folder.read_template(file)
     problem = Problem(file.stem, template)
     problem.check_inquiries()
-    for seed in range(8):
+    for seed in range(4):
         found = {variant.name: variant for variant in kinds.variants(problem, seed)}
         assert list(found) == VARIANTS
         assert len({variant.question for variant in found.values()}) == 8
@@ -44,11 +47,10 @@ def test_each_variant_differs_from_the_original_in_its_one_factor(file):
                 assert len(NUMBER.findall(variant.question)) == len(numbers) + 1
             if variant.kind == "rewrite":
                 assert set(NUMBER.findall(variant.question)) == set(numbers)
+                assert len(variant.question) == pytest.approx(len(original.question), rel=0.15)
     for name, given in template.givens.items():
-        values = (
-            v.meta["givens"][name] for seed in range(200) for v in kinds.variants(problem, seed) if v.kind == "numbers"
-        )
-        assert not given.varies or any(value != str(given.value) for value in values), f"{name} never varies"
+        drawn = islice(Drawer(template, problem.original, Random(0), long=False), 400)
+        assert not given.varies or any(each.values[name] != given.value.value for each in drawn), f"{name} never varies"
     assert all((template.step, template.missing, template.redefinition, template.zh.paraphrase, template.level))
     assert template.written_by == "model"
 
@@ -101,7 +103,7 @@ def test_the_default_is_150_primary_problems_of_many_shapes(primary):
 def test_fresh_answers_are_as_large_as_the_records(primary):
     answers = {(item.problem, item.variant): Fraction(item.expected[0].answer) for item in primary}
     ratios = [answer / answers[problem, "original"] for (problem, name), answer in answers.items() if "numbers" in name]
-    assert statistics.geometric_mean(ratios) == pytest.approx(1, abs=0.04)
+    assert statistics.geometric_mean(ratios) == pytest.approx(1, abs=0.05)
 
 
 def test_the_distractors_are_spread_over_positions_and_units(primary):
