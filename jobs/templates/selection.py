@@ -16,6 +16,8 @@ from jostle.store.records import Item, digest
 
 GENERATOR = 2
 """This is part of a setting's name. It goes up whenever the same templates and seed would give other items."""
+_FACTORIAL_ONLY = "factorial-only"
+"""Only the factorial design takes the templates in a subfolder of this name."""
 _LEVELS = {"primary": "1-6", "junior": "7-9", "all": "1-12"}
 
 
@@ -55,10 +57,15 @@ def is_templates(path: Path) -> bool:
     return path.is_dir() or path.suffix.lower() == ".toml"
 
 
-def select(data: Path | None, level: str | None) -> Selection:
+def select(data: Path | None, level: str | None, *, for_factorial: bool = False) -> Selection:
     """Takes the templates in `data`, or else the bank's, whose default level is primary."""
     folder = data if data and is_templates(data) else None
-    files = {file.stem: file for file in template_files(folder or BANK)}
+    root = folder or BANK
+    files = {
+        file.stem: file
+        for file in template_files(root)
+        if for_factorial or _FACTORIAL_ONLY not in file.relative_to(root).parts
+    }
     # Every file is read, so that a pilot finds a malformed one.
     templates = {name: read_template(file) for name, file in files.items()}
     if not folder:

@@ -52,7 +52,7 @@ def _advise(
         return design.h2(terms, truths[0], truths[1], solvers[1]).of_a_verdict
 
     sentences = [f"{verdict['hypothesis']} for {' / '.join(labels)}:"]
-    available = len(choices.templates["factorial"])
+    available = len(choices.templates("factorial"))
     planned = min(terms.problems or available, available)
     calls = {name: choices.calls_left(database, name, "factorial", planned) for name in names}
     can_run = any(calls.values())

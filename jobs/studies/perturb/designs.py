@@ -1,21 +1,23 @@
 """The designs that a run's templates allow, and what each would still take of a model."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from statistics import fmean
 
 from jostle.jobs.studies.perturb.options import PerturbOptions
 from jostle.jobs.studies.perturb.power import FLAGSHIP, Layout, Solver
 from jostle.jobs.studies.perturb.terms import Hypotheses
-from jostle.jobs.study import Rate
+from jostle.jobs.study import Rate, shuffled
 from jostle.jobs.templates.kinds.variant import CROSS
+from jostle.jobs.templates.selection import Selection
 from jostle.jobs.templates.template import Template
 from jostle.store.database import Database
 from jostle.store.ledger import yuan
 from jostle.store.query import literal
 from jostle.store.records import Setting
 
+DESIGNS = ("classic", "factorial")
 WANTED_CHANCE = 0.8
 _ENOUGH_PAIRS = 60
 _MOST_TEMPLATES = 10_000
@@ -26,36 +28,44 @@ class Designs:
     options: PerturbOptions
     setting: Setting
     condition: str
-    templates: Mapping[str, Sequence[Template]]
-    """Each design's templates, in the order in which they are asked."""
+    selection: Callable[[str], Selection]
+    """Gets a design's name."""
+
+    def templates(self, design: str) -> list[Template]:
+        """Returns them in the order in which they are asked."""
+        return [self.selection(design).templates[name] for name in self._order(design)]
+
+    def _order(self, design: str) -> list[str]:
+        return shuffled(self.selection(design).templates, self.options.seed)
 
     def layout(self, design: str) -> Layout:
         def usual(count: Callable[[Template], int]) -> int:
-            return max(1, round(fmean(map(count, self.templates[design]))))
+            return max(1, round(fmean(map(count, self.templates(design)))))
 
         distractors, retellings = usual(lambda t: len(t.distractors)), usual(lambda t: len(t.zh.retellings))
         return Layout(design == "factorial", self.options.draws, distractors, retellings)
 
     def calls_left(self, database: Database, model: str, design: str, problems: int) -> int:
         """Replies that another design of the same templates has bought are not counted."""
-        calls = sum(self._calls(template, design) for template in self.templates[design][:problems])
+        calls = sum(self._calls(template, design) for template in self.templates(design)[:problems])
         if not database.exists():
             return calls
         draws = 1 if design == "factorial" else self.options.draws
-        same_templates = " ".join(self.setting.name.split()[:2])
+        versions = ", ".join(literal(self.selection(each).version({})) for each in DESIGNS)
+        names = ", ".join(map(literal, self._order(design)[:problems]))
         [stored] = database.rows(
             f"""SELECT count(DISTINCT (problem, variant)) AS replies
-                FROM results JOIN (SELECT study, setting, problem, variant, position FROM items)
-                    USING (study, setting, problem, variant)
-                WHERE study = 'perturb' AND (setting || ' ') ^@ {literal(same_templates + " ")}
-                  AND condition = {literal(self.condition)} AND position < {problems} AND {_is_latest(model)}
-                  AND kind <> 'verbatim' AND (kind <> 'numbers' OR split_part(variant, '-', 2)::INTEGER <= {draws})
+                FROM results JOIN settings USING (study, setting)
+                WHERE study = 'perturb' AND seed = {self.options.seed} AND problem IN ({names})
+                  AND (setting = {literal(self.setting.name)} OR (details ->> 'templates') IN ({versions}))
+                  AND condition = {literal(self.condition)} AND {_is_latest(model)} AND kind <> 'verbatim'
+                  AND coalesce(try_cast(regexp_extract(variant, '^numbers-(.*)', 1) AS INTEGER), 0) <= {draws}
                   AND ({design == "factorial"} OR NOT contains(kind, '{CROSS}'))"""
         )
         return max(0, calls - int(stored["replies"]))
 
     def calls_per_template(self, design: str) -> float:
-        return fmean(self._calls(template, design) for template in self.templates[design])
+        return fmean(self._calls(template, design) for template in self.templates(design))
 
     def _calls(self, template: Template, design: str) -> int:
         wordings = 1 + len(template.distractors) + len(template.zh.retellings)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from jostle.jobs.options import with_flags
 from jostle.jobs.presentation.text import grid, paragraph
 from jostle.jobs.studies.perturb import designs
-from jostle.jobs.studies.perturb.designs import WANTED_CHANCE, Designs, Expense
+from jostle.jobs.studies.perturb.designs import DESIGNS, WANTED_CHANCE, Designs, Expense
 from jostle.jobs.studies.perturb.options import KINDS
 from jostle.jobs.studies.perturb.power import Design, Drops, Layout, Solver
 from jostle.jobs.studies.perturb.terms import REGISTRATION, Hypotheses, in_force, look_sizes
@@ -25,7 +25,7 @@ def describe(
     terms, chosen = in_force(database, given), choices.options.design
     found = {model: designs.solver_for(database, model, terms) for model in resources.rates}
     solver, basis = next(iter(found.values()))
-    design = Design(terms.problems or len(choices.templates[chosen]), choices.layout(chosen), solver, problems)
+    design = Design(terms.problems or len(choices.templates(chosen)), choices.layout(chosen), solver, problems)
 
     sentences = [
         f"Power with {problems} problems, for a model that solves {solver.accuracy:.0%} and flips on "
@@ -40,7 +40,7 @@ def describe(
     parts = [paragraph(" ".join(sentences))]
     if {"numbers", "distractor"} <= set(kinds):
         parts.append(_chances_of_verdicts(design, terms, kinds))
-    if choices.options.tests_hypotheses and any(template.distractors for template in choices.templates["factorial"]):
+    if choices.options.tests_hypotheses and any(template.distractors for template in choices.templates("factorial")):
         solvers = {model: solver for model, (solver, _) in found.items()}
         parts.append(_recommendation(choices, solvers, terms, database, resources))
     return "\n\n".join(parts)
@@ -100,7 +100,8 @@ def _recommendation(
 
     rates = {model: rate or designs.measured_rate(database, model) for model, rate in resources.rates.items()}
     candidates = []
-    for design, templates in choices.templates.items():
+    for design in DESIGNS:
+        templates = choices.templates(design)
         planned = terms.problems or len(templates)
         for size in dict.fromkeys(size for size in look_sizes(planned) if size <= len(templates)):
             calls = {model: choices.calls_left(database, model, design, size) for model in solvers}
@@ -125,7 +126,7 @@ def _recommendation(
     )
     if not enough and (needed := designs.templates_needed(lambda count: chance(count, choices.layout("factorial")))):
         text += f" The factorial design would need about {needed} templates."
-    limit = best.problems if best.problems < len(choices.templates[best.design]) else None
+    limit = best.problems if best.problems < len(choices.templates(best.design)) else None
     flags = {"--design": best.design, "--limit": limit, "--kinds": None}
     if best.design == "factorial":
         flags["--draws"] = None

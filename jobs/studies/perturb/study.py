@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 from jostle.jobs import prompting
@@ -21,7 +21,7 @@ from jostle.jobs.studies.perturb.options import (
     PerturbOptions,
     SamplingOptions,
 )
-from jostle.jobs.study import Work, shuffled
+from jostle.jobs.study import Work
 from jostle.jobs.templates.kinds import factorial_variants
 from jostle.jobs.templates.kinds import variants as classic_variants
 from jostle.jobs.templates.kinds.variant import CROSS, Variant
@@ -48,16 +48,23 @@ def _main(options: PerturbOptions) -> Work:
     if options.design == "factorial" and options.draws != USUAL_DRAWS:
         raise InputError("--draws applies to the classic design. The factorial one has one fresh set of numbers.")
     kinds = choose_names("--kinds", options.kinds, KINDS) if options.kinds is not None else KINDS
-    chosen, language = select(options.data, options.level), options.language or "zh"
-    setting, items = _items(chosen, options, language, design=options.design, kinds=kinds)
+
+    @cache
+    def selection(design: str) -> Selection:
+        return select(options.data, options.level, for_factorial=design == "factorial")
+
+    setting, items = _items(
+        selection(options.design), options, options.language or "zh", design=options.design, kinds=kinds
+    )
     part = prompting.part(items, file=options.prompt, temperature=options.temperature, samples=options.samples)
 
     problems = len({item.problem for item in items})
     notices = []
     if options.limit and options.limit > problems:
         notices.append(f"There are only {problems} problems, so --limit {options.limit} takes them all.")
-    in_order = [chosen.templates[name] for name in shuffled(chosen.templates, options.seed)]
-    choices = Designs(options, setting, part.condition.name, {"classic": in_order, "factorial": in_order})
+        if options.design == "classic" and len(selection("factorial").templates) > len(selection("classic").templates):
+            notices.append(f"--design factorial has {len(selection('factorial').templates)}.")
+    choices = Designs(options, setting, part.condition.name, selection)
     tables = ["paired", "interactions"] if options.design == "factorial" else ["paired"]
     return Work(
         setting,
