@@ -102,7 +102,11 @@ def test_with_every_fault_and_kills_the_bill_keeps_to_the_cap_and_no_failure_is_
         if random.random() < 0.1:
             usage = call.charge(100) | {"completion_tokens": 0}
             return await call.stream(
-                {"choices": [{"delta": {"content": "答案：1"}, "finish_reason": "stop"}], "usage": usage, "model": provider.served}
+                {
+                    "choices": [{"delta": {"content": "答案：1"}, "finish_reason": "stop"}],
+                    "usage": usage,
+                    "model": provider.served,
+                }
             )
         if call.number == 150:  # it ignores the cap for once
             return await call.answer("算" * 130 + "答案：1", tokens=134)
