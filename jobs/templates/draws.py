@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Callable, Iterator
 from fractions import Fraction
+from functools import cache
 from random import Random
 
 from jostle.jobs.arithmetic.expression import evaluate
@@ -129,7 +130,8 @@ def _finest_exponent(*numerals: Numeral) -> int:
 def _grid_sampler(bounds: Bounds, step: Fraction) -> Sampler:
     """Samples the multiples of `step` within the bounds."""
     low, high = math.ceil(bounds[0].value / step), math.floor(bounds[1].value / step)
-    return lambda rng: rng.randint(low, max(low, high)) * step
+    multiple = cache(lambda times: times * step)  # arithmetic on fractions is slow
+    return lambda rng: multiple(rng.randint(low, max(low, high)))
 
 
 def place_value(exponent: int, like: Numeral) -> Fraction:
@@ -173,14 +175,15 @@ def _given_sampler(name: str, given: Given, long: bool) -> Sampler:
     else:
         exponent = _finest_exponent(given.value, *bounds) if long else _finest_exponent(given.value)
         propose = _grid_sampler(bounds, place_value(exponent, given.value))
-    fits_cache: dict[Fraction, bool] = {}
+    fits_cache: dict[tuple[int, int], bool] = {}
 
     def sample(rng: Random) -> Fraction:
         for _ in range(MAX_TRIES):
             value = propose(rng)
-            if (fits := fits_cache.get(value)) is None:
-                fits = fits_cache[value] = _fits(given, value, long)
-            if fits:
+            key = value.as_integer_ratio()
+            if key not in fits_cache:
+                fits_cache[key] = _fits(given, value, long)
+            if fits_cache[key]:
                 return value
         wanted = "is longer than" if long else "has the digits and roundness of"
         raise ValueError(f"no value within the bounds of `{name}` {wanted} {given.value}")

@@ -41,8 +41,8 @@ def test_a_math23k_file_adds_each_records_own_text(tmp_path):
 
 
 def test_the_factorial_design_crosses_five_wordings_with_three_sets_of_numbers():
-    classic_setting, classic = build(limit=3)
-    setting, items = build(limit=3, design="factorial")
+    classic_setting, classic = build(limit=3, level="junior")
+    setting, items = build(limit=3, level="junior", design="factorial")
     assert setting.name == f"{classic_setting.name} factorial"
     wordings = ["plain", "distractor-1", "distractor-2", "rewrite-1", "rewrite-2"]
     for first in range(0, 45, 15):

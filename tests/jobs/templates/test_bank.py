@@ -15,7 +15,8 @@ from jostle.jobs.templates.draws import Drawer
 from jostle.jobs.templates.problem import Problem
 from support import shared, study_work
 
-FILES = folder.template_files(folder.BANK)
+ALL_FILES = folder.template_files(folder.BANK)
+FILES = [file for file in ALL_FILES if file.parent.name != "factorial-only"]
 VARIANTS = ["original", "numbers-1", "numbers-2", "digits", "distractor-1", "distractor-2", "rewrite-1", "rewrite-2"]
 NUMBER = re.compile(r"\d+(?:[./]\d+)?%?")
 
@@ -56,13 +57,18 @@ def test_each_variant_differs_from_the_original_in_its_one_factor(file):
 
 
 def test_a_template_keeps_its_records_answer_and_none_of_its_text():
-    files = ("math23k_test.json", "validset.json")
-    records = {row["id"]: row for file in files for row in read_rows(shared(f"data/math23k/{file}"))}
-    for file in FILES:
+    files = {"math23k": ("math23k_test.json", "validset.json"), "ape210k": ("test.ape.json", "valid.ape.json")}
+    records = {
+        (dataset, row["id"]): row
+        for dataset, names in files.items()
+        for name in names
+        for row in read_rows(shared(f"data/{dataset}/{name}"))
+    }
+    for file in ALL_FILES:
         template = folder.read_template(file)
         if not template.source:
             continue
-        record = records[template.source.id]
+        record = records[template.source.dataset, template.source.id]
         assert golds.value(golds.of(record)) == template.source.answer.value, file.name
         theirs = NUMBER.sub("#", record["question"])
         ours = re.sub(r"\{\w+\}", "#", template.zh.model_dump_json())
@@ -85,17 +91,28 @@ def primary():
     return study_work("perturb").items
 
 
+def shape(template, node):
+    if node in template.steps:
+        return shape(template, template.steps[node].formula.tree)
+    return (node.name, *(shape(template, x) for x in node.operands)) if isinstance(node, Operation) else "n"
+
+
+def test_the_factorial_design_has_600_problems_of_many_shapes():
+    items = study_work("perturb", design="factorial").items
+    assert len({item.question for item in items}) == len(items) == 9000
+    lengths = {item.problem: len(item.question) for item in items if item.kind == "original"}
+    for item in items:
+        assert item.kind != "rewrite" or len(item.question) == pytest.approx(lengths[item.problem], rel=0.15)
+    templates = [folder.read_template(file) for file in ALL_FILES if file.stem in lengths]
+    assert len({shape(template, "answer") for template in templates}) >= 350
+
+
 def test_the_default_is_150_primary_problems_of_many_shapes(primary):
     assert len({item.question for item in primary}) == len(primary) == 1200
     templates = [folder.read_template(file) for file in FILES if file.stem in {item.problem for item in primary}]
     assert len({template.source.id for template in templates}) == 150
     assert sum(template.en is not None for template in templates) == 150
     assert {template.level for template in templates} == {1, 2, 3, 4, 5, 6}
-
-    def shape(template, node):
-        if node in template.steps:
-            return shape(template, template.steps[node].formula.tree)
-        return (node.name, *(shape(template, x) for x in node.operands)) if isinstance(node, Operation) else "n"
 
     assert len({shape(template, "answer") for template in templates}) >= 100
 

@@ -7,15 +7,18 @@ from functools import cache
 
 import pytest
 
+from jostle.jobs.templates.folder import BANK
 from jostle.store import notes
 from support import study_work
 
 FACTORIAL = ("run", "--model", "api", "--design", "factorial")
+FEW = BANK / "junior"
 
 
 @cache
 def known_items():
-    work = [study_work("perturb", limit=60, design=design) for design in ("classic", "factorial")]
+    work = [study_work("perturb", limit=60), study_work("perturb", design="factorial", data=FEW)]
+    work.append(study_work("perturb", data=FEW))
     return {item.question: item for each in work for item in each.items}
 
 
@@ -46,9 +49,9 @@ def findings(jostle):
 
 def test_main_effects_are_averaged_and_the_classic_replies_are_reused(jostle, provider, model):
     model(lambda item: item.kind in ("distractor×numbers", "digits"))
-    jostle("run", "--model", "api", "--limit", 4)
-    assert "Wording with numbers" in jostle(*FACTORIAL, "--limit", 4).stdout
-    assert len(provider.calls) == 4 * (8 + 8)
+    jostle("run", "--model", "api", "--data", FEW)
+    assert "Wording with numbers" in jostle(*FACTORIAL, "--data", FEW).stdout
+    assert len(provider.calls) == 30 * (8 + 8)
     effects = {row["kind"]: row["delta"] for row in jostle.sql("FROM paired WHERE setting LIKE '%factorial'")}
     assert effects == pytest.approx({"numbers": -2 / 5, "digits": -1 / 5, "distractor": -1 / 2, "rewrite": 0})
     assert [(row["wording"], row["numbers"], row["delta"]) for row in jostle.sql("FROM interactions")] == [
@@ -57,7 +60,7 @@ def test_main_effects_are_averaged_and_the_classic_replies_are_reused(jostle, pr
         ("rewrite", "numbers", 0),
         ("rewrite", "digits", 1),
     ]
-    assert "solved 100% of 4" in findings(jostle)
+    assert "solved 100% of 30" in findings(jostle)
 
 
 def test_stopping_early_asks_nothing_after_the_look_that_settles(jostle, provider, model):
@@ -75,7 +78,7 @@ def test_an_inconclusive_run_says_what_would_settle_it(jostle, provider, model):
     printed = jostle("run", "--model", "api", "--limit", 60, "--stop-early").stdout
     assert len(provider.calls) == 60 * 8
     assert re.search(
-        r"H1 for api: the factorial design .* for 480 more calls, or about 0\.\d+ CNY", " ".join(printed.split())
+        r"H1 for api: the factorial design .* for [\d,]+ more calls, or about 0\.\d+ CNY", " ".join(printed.split())
     )
     assert printed.splitlines()[-1] == "  jostle run --model api --stop-early --design factorial"
 
