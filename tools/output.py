@@ -41,7 +41,7 @@ def _is_input(file: Path, database: Database) -> bool:
     beside_database.add(database.path.resolve().with_suffix(".log"))
     if file.suffix.lower() in (".toml", ".gguf") or file.name == ".env" or file.resolve() in beside_database:
         return True
-    records = database.rows("SELECT command AS text FROM raw_runs UNION SELECT details::VARCHAR FROM raw_settings")
+    records = database.rows("SELECT command AS text FROM raw_commands UNION SELECT details::VARCHAR FROM settings")
     name = re.compile(rf"(?<![\w.-]){re.escape(file.name)}(?![\w.-])", re.IGNORECASE)
     words = {word for record in records for word in re.split(r"[\s='\"]+", record["text"])}
     is_linked = any(os.path.isfile(word) and file.samefile(word) for word in words)

@@ -59,6 +59,13 @@ SELECT
 FROM raw_set_aside
 LEFT JOIN raw_plan USING (key);
 
+-- When each reply came, and how each run was started.
+CREATE OR REPLACE VIEW raw_arrivals AS
+SELECT key, run, finished_at FROM raw_completions;
+
+CREATE OR REPLACE VIEW raw_commands AS
+SELECT command FROM raw_runs;
+
 CREATE OR REPLACE VIEW conditions AS
 SELECT condition, prompt, language, temperature FROM raw_conditions;
 

@@ -66,9 +66,17 @@ def test_a_query_that_cannot_spill_is_stopped_beside_a_writer(db, monkeypatch):
 
 
 def test_a_large_grouping_spills_beside_a_writer(db, monkeypatch):
-    monkeypatch.setattr(limits, "MAX_GROWTH_BYTES", 200 << 20)
-    large = "SELECT count(*) FROM (SELECT DISTINCT repeat('x', 200) || i FROM range(1500000) t(i))"
-    assert select(db, [large], seconds=60, spill_bytes=32 << 20)[0].rows == [(1_500_000,)]
+    on_disk, evict = [0], schema.evict
+
+    def watched_evict(probe):
+        evict(probe)
+        on_disk.extend(probe.execute("SELECT sum(temporary_storage_bytes) FROM duckdb_memory()").fetchone())
+
+    monkeypatch.setattr(schema, "evict", watched_evict)
+    monkeypatch.setattr(limits, "_EVICTION_BYTES", -(1 << 40))  # at each poll, whatever the process's size
+    large = "SELECT count(*) FROM (SELECT DISTINCT repeat('x', 200) || i FROM range(800000) t(i))"
+    assert select(db, [large], seconds=60, spill_bytes=32 << 20)[0].rows == [(800_000,)]
+    assert max(on_disk) > 0
 
 
 @pytest.mark.anyio

@@ -69,7 +69,7 @@ def _write_view(database: Database, view: str, out: Path, file_format: str) -> N
 
 def _write_bundle(database: Database, out: Path) -> None:
     files = bundle.dump(database, [view for file in definitions.files() for view in file.bundle])
-    for model in database.rows("SELECT identity FROM raw_models"):  # format 1 stored `extra` with any key in it
+    for model in database.rows("SELECT identity FROM models"):  # format 1 stored `extra` with any key in it
         for key in secrets.find(orjson.loads(model["identity"]).get("extra")):
             files = {name: data.replace(key.encode(), secrets.MASK.encode()) for name, data in files.items()}
     with output.replacing(out, database) as draft:

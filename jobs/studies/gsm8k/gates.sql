@@ -13,7 +13,7 @@ SELECT model, (value ->> '$.gsm8k.score')::DOUBLE / 100 AS reference, recorded_a
 FROM notes
 JOIN (
     SELECT model, min(finished_at) AS begun
-    FROM raw_plan JOIN raw_completions USING (key)
+    FROM raw_plan JOIN raw_arrivals USING (key)
     WHERE study = 'gsm8k'
     GROUP BY model
 ) ON model = (value ->> 'subject') AND begun < recorded_at

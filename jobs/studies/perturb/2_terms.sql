@@ -12,8 +12,8 @@ SEMI JOIN notes ON topic = 'hypotheses' AND (value ->> 'study') = study AND (val
 CREATE OR REPLACE VIEW raw_tested_models AS
 SELECT study, setting, model, name, bool_or(done) AS has_answered, min(run) AS first_run
 FROM (FROM raw_plan SEMI JOIN raw_tested_settings USING (study, setting))
-LEFT JOIN raw_completions USING (key)
-JOIN raw_models USING (model)
+LEFT JOIN raw_arrivals USING (key)
+JOIN models USING (model)
 GROUP BY study, setting, model, name;
 
 -- Each set of terms that has been stored, in order. `answered` and `runs` say what had been seen by then: the names of

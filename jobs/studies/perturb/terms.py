@@ -81,7 +81,7 @@ def register(db: Connection, setting: Setting, kinds: Collection[str], stated: H
 
     [(answered, runs)] = db.execute(
         """SELECT (SELECT coalesce(list(DISTINCT name ORDER BY name), []) FROM raw_tested_models WHERE has_answered),
-                  (SELECT coalesce(max(run), 0) FROM raw_completions)"""
+                  (SELECT coalesce(max(run), 0) FROM raw_arrivals)"""
     ).fetchall()
     roles = {
         name for key in changed if key in ("local", "flagship") for name in (history[-1][key], getattr(terms, key))

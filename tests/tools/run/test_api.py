@@ -199,7 +199,7 @@ def test_a_stuck_or_stopped_model_holds_up_no_other(jostle, provider, smol):
         stuck.script = lambda call: call.answer(delay=200)
         broke.script = lambda call: call.refuse(402, message="Insufficient Balance")
         jostle.configure(api=provider.toml(), stuck=stuck.toml(), broke=broke.toml(), smol="max_tokens = 2")
-        daemon = jostle.start(*RUN, "--model", "stuck,broke,smol", "--language", "en", "--budget", 0.1)
+        daemon = jostle.start(*RUN, "--model", "stuck,broke,smol", "--language", "en", "--budget", 0.1, "--limit", 1)
         until(lambda: jostle.done() == 16)
         assert "Insufficient Balance" in jostle("status").stdout
         daemon.send_signal(signal.SIGINT)
