@@ -1,5 +1,6 @@
 """Rows of outputs or verdicts that were recorded elsewhere."""
 
+import unicodedata
 from collections.abc import Sequence
 
 from jostle.jobs.grading.grader import GRADER
@@ -27,7 +28,7 @@ def completion(row: Row) -> Completion:
 
 
 def _finish_reason(row: Row) -> str:
-    reason = (row.get("finish_reason") or "stop").lower()
+    reason = unicodedata.normalize("NFKC", row.get("finish_reason") or "stop").lower().rstrip(".")
     return "stop" if reason in _NO_REASON else reason
 
 

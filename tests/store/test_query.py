@@ -6,7 +6,7 @@ import anyio
 import pytest
 
 from jostle.jobs import studies
-from jostle.store import database, limits, query, server
+from jostle.store import database, limits, query, schema, server
 from jostle.store.errors import InputError
 from jostle.store.query import select
 

@@ -203,7 +203,7 @@ def test_a_recorded_call_that_failed_is_not_graded(jostle):
     jostle.write(
         "a.csv",
         "model,problem,variant,output,answer,finish_reason\n"
-        "m,1,original,答案：1,1,STOP\nm,2,original,先算 3+4=7,1,SAFETY\nm,3,original,先算 3+4=7,1,MAX_TOKENS\n",
+        "m,1,original,答案：1,1,ＳＴＯＰ.\nm,2,original,先算 3+4=7,1,SAFETY\nm,3,original,先算 3+4=7,1,MAX_TOKENS\n",
     )
     assert [row["outcome"] for row in lines(jostle("grade", "a.csv").stdout)] == ["correct", "failed", "truncated"]
     assert "1 rows are failed calls" in jostle("import", "a.csv").stderr
