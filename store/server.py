@@ -36,7 +36,7 @@ def encode(value: object) -> bytes:
         raise InputError(f"The result cannot be written as JSON ({error}); cast the column to VARCHAR.") from error
 
 
-def answer(db: DuckDBPyConnection, statements: Sequence[str], seconds: float | None = None) -> bytes:
+def answer(db: DuckDBPyConnection, statements: Sequence[str], seconds: float) -> bytes:
     """Runs the statements, and returns their results or their error as JSON."""
     try:
         return encode({"tables": select(db, statements, seconds)})

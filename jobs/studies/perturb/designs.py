@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from statistics import fmean
 
 from jostle.jobs.studies.perturb.options import PerturbOptions
@@ -38,6 +39,11 @@ class Designs:
     def _order(self, design: str) -> list[str]:
         return shuffled(self.selection(design).templates, self.options.seed)
 
+    @cached_property
+    def _versions(self) -> list[str]:
+        """Working one out reads every file of its design."""
+        return [self.selection(design).version({}) for design in DESIGNS]
+
     def layout(self, design: str) -> Layout:
         def usual(count: Callable[[Template], int]) -> int:
             return max(1, round(fmean(map(count, self.templates(design)))))
@@ -51,7 +57,7 @@ class Designs:
         if not database.exists():
             return calls
         draws = 1 if design == "factorial" else self.options.draws
-        versions = ", ".join(literal(self.selection(each).version({})) for each in DESIGNS)
+        versions = ", ".join(map(literal, self._versions))
         names = ", ".join(map(literal, self._order(design)[:problems]))
         [stored] = database.rows(
             f"""SELECT count(DISTINCT (problem, variant)) AS replies
