@@ -18,6 +18,10 @@ _MOST_WAITING = 2048
 """A slow grader holds up the requests once so many replies wait for it."""
 _BATCH_SECONDS = 0.05
 """A batch cannot be cancelled, so it ends after about this long."""
+_PAUSE_SECONDS, _REPLIES_BETWEEN_PAUSES = 0.001, 4
+"""The grader pauses often, because the loop can move no bytes while it holds the GIL."""
+_IN_A_HURRY = 256
+"""It does not pause while so many replies wait."""
 
 
 @dataclass(frozen=True)
@@ -70,4 +74,6 @@ class GradingQueue:
         while self._waiting and time.monotonic() < deadline:
             job, completion = self._waiting.popleft()
             graded.append((job, completion, self._grader.grade(job.item, completion)))
+            if len(graded) % _REPLIES_BETWEEN_PAUSES == 0 and len(self._waiting) < _IN_A_HURRY:
+                time.sleep(_PAUSE_SECONDS)
         return graded

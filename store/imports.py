@@ -7,10 +7,10 @@ from dataclasses import astuple, dataclass, field, replace
 
 from duckdb import DuckDBPyConnection
 
-from jostle.store import exclusions, plans
+from jostle.store import exclusions, plans, runs
 from jostle.store.errors import InputError
 from jostle.store.names import Names
-from jostle.store.records import Completion, Condition, Grade, Item, Setting, digest, grade_row, now
+from jostle.store.records import Completion, Condition, Grade, Item, Setting, digest, grade_row
 from jostle.store.writer import TableRow
 
 CONDITION = Condition("imported", "", "", 0.0)
@@ -115,7 +115,7 @@ def add(
     rows = _items(db, setting, records)
     known = "SELECT job, coalesce(key, outcome) FROM raw_all_jobs WHERE study = ? AND setting = ? AND done"
     stored = dict(db.execute(known, [setting.study, setting.name]).fetchall())
-    [(run,)] = db.execute("SELECT count(*) + 1 FROM raw_runs").fetchall()
+    run = runs.next_number(db)
 
     jobs: list[TableRow] = []
     completions: list[TableRow] = []
@@ -134,7 +134,7 @@ def add(
         if reply:
             completions.append((key, run, "null", *astuple(reply)))
     if jobs:
-        db.execute("INSERT INTO raw_runs VALUES (?, ?, ?)", [run, now(), command])
+        runs.add(db, command)
     for table, new in {"raw_jobs": jobs, "raw_completions": completions, "raw_grades": grades}.items():
         plans.stage(db, table, new)
         db.execute(f"INSERT OR REPLACE INTO {table} FROM staged")  # a job whose call had failed is replaced

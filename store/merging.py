@@ -7,10 +7,10 @@ from typing import Any
 import orjson
 from duckdb import DuckDBPyConnection
 
-from jostle.store import exclusions, notes, plans, token_caps
+from jostle.store import exclusions, notes, plans, runs, token_caps
 from jostle.store.errors import InputError
 from jostle.store.query import rows_of
-from jostle.store.records import Setting, canonical, digest, now
+from jostle.store.records import Setting, canonical, digest
 
 _Record = dict[str, Any]
 _BY_MODEL = ("model", "earlier caps")
@@ -57,7 +57,7 @@ def merge(
     events = (each for each in _records(other, "raw_versions") if each["model"] not in known_models)
     _add(db, "raw_versions", events, ["model", "number"])
 
-    [(run,)] = db.execute("SELECT count(*) + 1 FROM raw_runs").fetchall()
+    run = runs.next_number(db)
     jobs: dict[str, str] = {}  # the id here of each of their jobs
 
     def renamed_jobs() -> Iterator[_Record]:
@@ -79,7 +79,7 @@ def merge(
     _add(db, "raw_superseded", superseded, ["job", "key"])
     _add(db, "raw_set_aside", (each | {"run": str(run)} for each in _records(other, "raw_set_aside")), ["key"])
     if results or new_replies:
-        db.execute("INSERT INTO raw_runs VALUES (?, ?, ?)", [run, now(), f"jostle import {source}"])
+        runs.add(db, f"jostle import {source}")
         notes.put(db, "merge", str(run), {"source": source})
     _merge_notes(db, other, model_names, alike, own_topics)
     exclusions.refresh(db)

@@ -16,6 +16,7 @@ from typing import Any, Self
 import orjson
 from duckdb import DuckDBPyConnection
 
+from jostle.store import runs
 from jostle.store.records import now
 
 log = logging.getLogger(__name__)
@@ -107,9 +108,7 @@ def make_good(db: DuckDBPyConnection) -> None:
     assert promised
     lost = max(Decimal(0), promised.spent - found.spent)
     db.begin()
-    [(run,)] = db.execute(
-        "INSERT INTO raw_runs SELECT count(*) + 1, ?, '' FROM raw_runs RETURNING id", [now()]
-    ).fetchall()
+    run = runs.add(db, "")
     if lost:
         db.execute("INSERT INTO raw_attempts VALUES (?, 1, ?, '', ?, ?)", [run, LOST_RECORDS, now(), lost])
         db.execute("INSERT INTO raw_settlements VALUES (?, 1, ?, true, NULL)", [run, lost])

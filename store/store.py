@@ -7,7 +7,7 @@ from typing import Self, TypeVar
 import anyio.to_thread
 from duckdb import DuckDBPyConnection
 
-from jostle.store import schema
+from jostle.store import runs, schema
 from jostle.store.query import rows_of
 from jostle.store.records import Completion, Grade, Request, grade_row, now
 from jostle.store.writer import Writer
@@ -50,9 +50,7 @@ class Store:
         """Records the start of a run. The caller closes `db`."""
 
         def begin(db: DuckDBPyConnection) -> tuple[int, _Keys]:
-            [(run,)] = db.execute(
-                "INSERT INTO raw_runs SELECT count(*) + 1, ?, ? FROM raw_runs RETURNING id", [now(), command]
-            ).fetchall()
+            run = runs.add(db, command)
             keys = _Keys()
             for (key,) in rows_of(db.execute("SELECT key FROM raw_completions")):
                 keys.add(key)

@@ -24,7 +24,10 @@ def needs(spec: ApiSpec, keys: Mapping[str, str]) -> list[str]:
         elif not all("!" <= character <= "~" for character in key):
             missing.append(f"another key in {variable}: this one holds a space or a character that no key has")
     if spec.price is None:
-        missing.append("a price, per million tokens in and out: --price 2/8 in CNY, --price 0.3/1.2USD, or --price 0/0")
+        missing.append(
+            "a price, per million tokens in and out: `price` in jostle.toml or, with `jostle run`, --price 2/8 in CNY, "
+            "--price 0.3/1.2USD, or --price 0/0"
+        )
     return missing
 
 

@@ -17,4 +17,4 @@ def fewest(text: str) -> int:
 
 def exceeds(text: str, count: int) -> bool:
     """Says whether the text plainly has more than `count` tokens. Most counts need no search to be believed."""
-    return len(text) > count and fewest(text) > count
+    return _MARGIN * (len(text) - text.count(" ") - text.count("\n")) + 1 > count and fewest(text) > count

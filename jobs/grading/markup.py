@@ -134,7 +134,11 @@ def plain(text: str) -> str:
         text = _OTHER_THOUSANDS_MARK.sub(",", text)
         text = _PROSE_DASH.sub(":", text)
         text = _EXPONENT.sub(lambda raised: "^" + unicodedata.normalize("NFKC", raised[0]), text)
-        text = _simplified(_FOLDED.sub(_fold, text)).replace("倍根号", "√").replace("根号", "√")
+        text = (
+            _simplified(_FOLDED.sub(_fold, text.replace("：", ":").replace("？", "?")))
+            .replace("倍根号", "√")
+            .replace("根号", "√")
+        )
     if not _MARKED_UP.search(text):
         return text
     for pattern, replacement, triggers in _REWRITES:

@@ -74,16 +74,19 @@ def cpu(rounds: int) -> None:
             show(f"CPU for each request, {title}", ("ms", "times the bare loop"), rows)
 
 
+def share_of_ideal(arrivals: Arrivals) -> float:
+    """Returns the rate up to the last reply, as a share of what the latency and the connections allow."""
+    latency = LATENCY_MS / 1000
+    return len(arrivals) / (arrivals[-1][0] - arrivals[0][0] + latency) / (CONNECTIONS / latency)
+
+
 def throughput(rounds: int) -> None:
     harness.install()
     shares: defaultdict[str, list[float]] = defaultdict(list)
     with provider.serving() as server:
         for _ in range(rounds):
             for name, client in (_WHOLE | {"jostle, with a free model": _FREE}).items():
-                arrivals = _ask(server, client, 2 * MANY, LATENCY_MS)[1]
-                seconds = arrivals[-1][0] - arrivals[0][0] + LATENCY_MS / 1000
-                ideal_rate = CONNECTIONS * 1000 / LATENCY_MS
-                shares[name].append(len(arrivals) / seconds / ideal_rate)
+                shares[name].append(share_of_ideal(_ask(server, client, 2 * MANY, LATENCY_MS)[1]))
                 log.info(f"{name}: {shares[name][-1]:.1%}")
     rows = {name: [spread(share, ".1%")] for name, share in shares.items()}
     show(f"Throughput at {LATENCY_MS} ms and {CONNECTIONS} connections", ("of what that allows",), rows)

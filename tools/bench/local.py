@@ -2,7 +2,6 @@
 
 import logging
 import os
-import statistics
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import closing
@@ -20,7 +19,7 @@ from jostle.jobs.study import Work
 from jostle.store.errors import InputError
 from jostle.tools import config
 from jostle.tools.bench import engine, peers, source
-from jostle.tools.bench.measure import MEGABYTE, apart, ratios, resident, show, spread
+from jostle.tools.bench.measure import MEGABYTE, apart, resident, show, spread
 from jostle.tools.bench.peers import Prompt, Rate
 
 log = logging.getLogger(__name__)
@@ -93,7 +92,10 @@ def _race(
     slots: Sequence[int],
     rounds: int,
 ) -> None:
-    """The first round tries llama-server at each number of slots, and the best goes on to the later rounds."""
+    """jostle runs before and after each peer, whose ratio uses the mean of the two. That cancels a steady drift.
+
+    The first round tries llama-server at each number of slots, and the best goes on to the later rounds.
+    """
     try:
         source.server()
     except InputError as error:
@@ -103,26 +105,35 @@ def _race(
     counts = sorted({min(count, len(prompts)) for count in slots})
     servers = {f"llama-server, {count} slots": partial(peers.server, path, prompts, count) for count in counts}
     found: defaultdict[str, list[Rate]] = defaultdict(list)
-    for number in range(1, rounds + 1):
-        for name, contender in {"jostle": partial(_ours, path, build), **servers, **others}.items():
-            rate = apart(contender, variables)
-            found[name].append(rate)
-            memory = f", {rate.memory / MEGABYTE:.0f} MB" if rate.memory else ""
-            log.info(f"Round {number} of {rounds}, {name}: {rate.tokens_per_second:.1f} tokens/s{memory}")
+    gains: defaultdict[str, list[float]] = defaultdict(list)
+
+    def take_turn(name: str, contender: "partial[Rate]") -> float:
+        rate = apart(contender, variables)
+        found[name].append(rate)
+        memory = f", {rate.memory / MEGABYTE:.0f} MB" if rate.memory else ""
+        log.info(f"{name}: {rate.tokens_per_second:.1f} tokens/s{memory}")
+        return rate.tokens_per_second
+
+    ours = partial(take_turn, "jostle", partial(_ours, path, build))
+    before = ours()
+    for _ in range(rounds):
+        for name, contender in (servers | others).items():
+            theirs, after = take_turn(name, contender), ours()
+            gains[name].append((before + after) / 2 / theirs)
+            before = after
         if servers:
-            fastest = sorted(servers, key=lambda name: found[name][0].tokens_per_second)[-1]
+            fastest = min(servers, key=lambda name: gains[name][0])
             servers = {fastest: servers[fastest]}
 
-    def cells(rates: Sequence[Rate]) -> list[str]:
-        ours = [rate.tokens_per_second for rate in found["jostle"][: len(rates)]]
-        theirs = [rate.tokens_per_second for rate in rates]
-        peaks = [rate.memory / MEGABYTE for rate in rates if rate.memory]
-        return [spread(theirs, ".1f"), ratios(ours, theirs), f"{statistics.median(peaks):.0f}" if peaks else "-"]
+    def cells(name: str) -> list[str]:
+        speed = spread([rate.tokens_per_second for rate in found[name]], ".1f")
+        peaks = [rate.memory / MEGABYTE for rate in found[name] if rate.memory]
+        return [speed, spread(gains[name]) if name in gains else "-", f"{max(peaks):.0f}" if peaks else "-"]
 
     tokens_in = sum(len(prompt.tokens) for prompt in prompts)
     tokens_out = sum(prompt.reply for prompt in prompts)
     tokens = f"{tokens_in:,} tokens in and {tokens_out:,} out"
-    rows = {name: cells(rates) for name, rates in found.items()}
+    rows = {name: cells(name) for name in found}
     header = ("output tokens/s", "jostle's ratio", "peak MB")
     show(f"{title}: {path.name}, {kernels.chosen()}, {len(prompts)} prompts, {tokens}", header, rows)
 

@@ -94,6 +94,8 @@ def apart(work: Callable[[], T], variables: Mapping[str, str] | None = None) -> 
 
 def spread(values: Sequence[float], style: str = ".2f") -> str:
     """Formats the median, and the range over the rounds."""
+    if len(values) == 1:
+        return f"{values[0]:{style}}"
     return f"{statistics.median(values):{style}} ({min(values):{style}} to {max(values):{style}})"
 
 

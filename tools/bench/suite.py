@@ -2,6 +2,7 @@
 
 import platform
 import re
+import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -13,35 +14,50 @@ from jostle.jobs.options import choose_names
 from jostle.store.errors import InputError
 from jostle.tools.bench import api, fidelity, growth, local, step
 
-BANK_SLOTS, QUERY_SLOTS = (4, 16, 32, 64), (2, 4, 8)
+BANK_SLOTS, QUERY_SLOTS = (16, 32), (2, 4)
 """llama.cpp's kernels favour 4 rows and multiples of 16, and fewer slots compute a shared prefix fewer times."""
 REAL_MODELS = ("smol", "smol360m", "smol1.7b")
 
 
 @dataclass(frozen=True)
 class Choices:
-    rounds: int
+    rounds: int | None
     prompts: int
     gguf: Path | None
     slots: Sequence[int]
     jobs: int
 
 
-def _fidelity(chosen: Choices) -> None:
+@dataclass(frozen=True)
+class Benchmark:
+    run: Callable[[Choices, int], None]
+    rounds: int = 3
+    """A long benchmark has one, so that all of them together take under two hours."""
+
+
+def _local(chosen: Choices, rounds: int) -> None:
+    local.bank(chosen.gguf, chosen.prompts, chosen.slots or BANK_SLOTS, rounds)
+
+
+def _ecp(chosen: Choices, rounds: int) -> None:
+    local.queries(chosen.gguf, chosen.prompts, chosen.slots or QUERY_SLOTS, rounds)
+
+
+def _fidelity(chosen: Choices, _rounds: int) -> None:
     fidelity.run([chosen.gguf] if chosen.gguf else [local.built_in(name) for name in REAL_MODELS])
 
 
-BENCHMARKS: dict[str, Callable[[Choices], None]] = {
-    "start": lambda chosen: growth.start(chosen.rounds),
-    "api": lambda chosen: api.cpu(chosen.rounds),
-    "throughput": lambda chosen: api.throughput(chosen.rounds),
-    "limits": lambda chosen: api.limits(chosen.rounds),
-    "local": lambda chosen: local.bank(chosen.gguf, chosen.prompts, chosen.slots or BANK_SLOTS, chosen.rounds),
-    "step": lambda chosen: step.run(chosen.gguf or local.shape(), chosen.rounds),
-    "fidelity": _fidelity,
-    "ecp": lambda chosen: local.queries(chosen.gguf, chosen.prompts, chosen.slots or QUERY_SLOTS, chosen.rounds),
-    "loops": lambda chosen: local.loops(chosen.gguf, chosen.rounds),
-    "growth": lambda chosen: growth.jobs(chosen.jobs, chosen.rounds),
+BENCHMARKS = {
+    "start": Benchmark(lambda _, rounds: growth.start(rounds)),
+    "api": Benchmark(lambda _, rounds: api.cpu(rounds)),
+    "throughput": Benchmark(lambda _, rounds: api.throughput(rounds)),
+    "limits": Benchmark(lambda _, rounds: api.limits(rounds), rounds=1),
+    "growth": Benchmark(lambda chosen, rounds: growth.jobs(chosen.jobs, rounds), rounds=1),
+    "local": Benchmark(_local, rounds=1),
+    "step": Benchmark(lambda chosen, rounds: step.run(chosen.gguf or local.shape(), rounds)),
+    "fidelity": Benchmark(_fidelity, rounds=1),
+    "ecp": Benchmark(_ecp, rounds=1),
+    "loops": Benchmark(lambda chosen, rounds: local.loops(chosen.gguf, rounds), rounds=1),
 }
 
 
@@ -51,9 +67,12 @@ def run(names: Sequence[str], chosen: Choices) -> None:
         raise InputError(f"There is no file at {chosen.gguf}.")
     libraries = ", ".join(f"{name} {version(name)}" for name in ("llama-cpp-python", "duckdb", "aiohttp"))
     print(f"{len(machine.inspect().cpus)} cores of {_processor()}; Python {platform.python_version()}, {libraries}")
-    print(f"Rounds: {chosen.rounds}. Each figure is their median, and then their range.", flush=True)
+    print("Each figure is the median of its rounds, and then their range.", flush=True)
     for name in names:
-        BENCHMARKS[name](chosen)
+        benchmark, start = BENCHMARKS[name], time.monotonic()
+        rounds = chosen.rounds or benchmark.rounds
+        benchmark.run(chosen, rounds)
+        print(f"{name}: rounds {rounds}, minutes {(time.monotonic() - start) / 60:.1f}", flush=True)
 
 
 def _processor() -> str:

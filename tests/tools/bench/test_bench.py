@@ -15,6 +15,14 @@ def test_the_fullest_minute_is_found_wherever_it_starts():
     assert api.per_minute(sorted([*even, (30.5, 7), (89.5, 7), (100.5, 5)]))[1] == 614
 
 
+def test_connections_that_never_idle_have_all_of_the_throughput():
+    def waves(seconds_apart):
+        return [(wave * seconds_apart, 1) for wave in range(5) for _ in range(asking.CONNECTIONS)]
+
+    assert api.share_of_ideal(waves(0.2)) == pytest.approx(1)
+    assert api.share_of_ideal(waves(0.45)) == pytest.approx(0.5)
+
+
 def test_a_programs_peak_memory_is_its_own_and_not_the_benchmarks(tmp_path):
     ballast = b"x" * 400_000_000
     peak = measure.timed([sys.executable, "-c", "b'x' * 200_000_000"], tmp_path).memory
