@@ -89,8 +89,9 @@ class Database:
     async def serve(self, held: Lock, on_stop: Callable[[], None]) -> AsyncIterator[Store]:
         """Holds the file open for a run, and answers other processes' queries meanwhile."""
         with self._open_for_writing() as db:
+            db.execute("SET threads = 1")  # a query's memory grows with its threads, and the models need the cores
             store = await Store.begin(db, held.command)
-            async with server.listen(held.socket, db, on_stop):
+            async with server.listen(held.socket, db, on_stop, store.until_planned):
                 yield store
 
     def _open_for_writing(self) -> Connection:

@@ -10,8 +10,6 @@ import duckdb
 from jostle.store import limits
 from jostle.store.errors import InputError
 
-SPILL_BYTES = 96 << 20
-"""Beyond this, a query's joins, groups and sorts go through a folder beside the database."""
 MAX_CHARACTERS = 256 << 20
 """The largest result that a run holds in its memory for a reader."""
 
@@ -37,7 +35,7 @@ def select(
     statements: Sequence[str],
     seconds: float | None = None,
     *,
-    spill_bytes: int = SPILL_BYTES,
+    spill_bytes: int = limits.SPILL_BYTES,
     parameters: Parameters = None,
 ) -> list[ResultSet]:
     """Runs each statement, which must be exactly one SELECT, in one snapshot. The caller then closes `db`.

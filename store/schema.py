@@ -28,10 +28,10 @@ _CONFIG: dict[str, str | bool | int | float | list[str]] = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
     "python_enable_replacements": False,
-    "allowed_configs": ["memory_limit", "operator_memory_limit"],  # a SELECT can set nothing
+    "allowed_configs": ["memory_limit", "operator_memory_limit", "threads"],  # a SELECT can set nothing
 }
 _CONFINING = threading.Lock()
-_CACHE_BYTES = 48 << 20
+_CACHE_BYTES = 24 << 20
 
 
 class Busy(InputError):

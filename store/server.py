@@ -6,7 +6,7 @@ its response are one line of JSON each.
 
 import contextlib
 import socket
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
@@ -22,8 +22,8 @@ from jostle.store.errors import InputError
 from jostle.store.query import Parameters, select
 
 QUERY_SECONDS = 60.0
-_QUEUE_SECONDS = 30.0
-"""A client allows this long for the queries that are ahead of its own."""
+_QUEUE_SECONDS = 120.0
+"""A client allows this long for the run to plan its jobs, and for the queries that are ahead of its own."""
 _MAX_REQUEST_BYTES = 4 << 20
 
 
@@ -60,9 +60,11 @@ def ask(address: Path, request: object) -> bytes | None:
 
 
 @contextlib.asynccontextmanager
-async def listen(address: Path, db: DuckDBPyConnection, on_stop: Callable[[], None]) -> AsyncIterator[None]:
-    # Queries have threads of their own, so that however many wait, the writer never does.
-    threads = anyio.CapacityLimiter(2)
+async def listen(
+    address: Path, db: DuckDBPyConnection, on_stop: Callable[[], None], until_ready: Callable[[], Awaitable[None]]
+) -> AsyncIterator[None]:
+    # Queries take turns, which bounds their memory. However many wait, the writer never does.
+    threads = anyio.CapacityLimiter(1)
 
     async def handle(stream: SocketStream) -> None:
         async with stream:
@@ -86,6 +88,7 @@ async def listen(address: Path, db: DuckDBPyConnection, on_stop: Callable[[], No
                 either.cancel_scope.cancel()
 
             either.start_soon(cancel_on_hang_up)
+            await until_ready()
             await stream.send(await _answer_in_thread(db, threads, request) + b"\n")
 
     async with await anyio.create_unix_listener(address, mode=0o600) as listener, anyio.create_task_group() as tasks:

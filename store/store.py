@@ -1,13 +1,15 @@
 """A database held open for one run."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import count
 from typing import Self, TypeVar
 
+import anyio
 import anyio.to_thread
 from duckdb import DuckDBPyConnection
 
-from jostle.store import runs, schema
+from jostle.store import limits, runs, schema
 from jostle.store.query import rows_of
 from jostle.store.records import Completion, Grade, Request, grade_row, now
 from jostle.store.writer import Writer
@@ -44,6 +46,7 @@ class Store:
         self.attempts = count(1)
         """Numbers the run's entries in the ledger."""
         self._keys = keys
+        self._planned: anyio.Event | None = None
 
     @classmethod
     async def begin(cls, db: DuckDBPyConnection, command: str) -> Self:
@@ -64,16 +67,34 @@ class Store:
     def has_replies(self) -> bool:
         return not self._keys.is_empty
 
+    @contextmanager
+    def planning(self) -> Iterator[None]:
+        """Readers wait meanwhile. They would count half a plan, and add their memory to that of all its items."""
+        self._planned = anyio.Event()
+        try:
+            yield
+        finally:
+            self._planned.set()
+
+    async def until_planned(self) -> None:
+        if self._planned:
+            await self._planned.wait()
+
     async def read(self, work: Callable[[DuckDBPyConnection], T]) -> T:
         """Runs `work` off the event loop, beside the writer."""
         with self._db.cursor() as cursor:
             return await anyio.to_thread.run_sync(work, cursor)
 
     async def scan(self, work: Callable[[DuckDBPyConnection], T]) -> T:
-        """Does a large `read`, and then frees the memory in which DuckDB cached what was read."""
-        result = await self.read(work)
-        await self.read(schema.trim)
-        return result
+        """Does a large `read`, and frees the memory in which DuckDB caches what is read."""
+
+        def scan(db: DuckDBPyConnection) -> T:
+            with limits.evicting(db):
+                result = work(db)
+            schema.trim(db)
+            return result
+
+        return await self.read(scan)
 
     async def completion(self, key: str) -> Completion | None:
         if not self._keys.may_hold(key):

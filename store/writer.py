@@ -10,7 +10,7 @@ import anyio
 import anyio.to_thread
 import duckdb
 
-from jostle.store import schema
+from jostle.store import limits, schema
 from jostle.store.errors import Stopped
 from jostle.store.receipt import Receipt
 
@@ -35,6 +35,7 @@ class Writer:
 
     def __init__(self, db: duckdb.DuckDBPyConnection) -> None:
         self._db = db
+        db.execute(f"SET operator_memory_limit = '{limits.SPILL_BYTES}B'")
         self._receipt = Receipt(db)
         self._lock = anyio.Lock()
         self._batch = _Batch()
@@ -86,9 +87,10 @@ class Writer:
         await self.flush()
 
     def _transact(self, work: Callable[[duckdb.DuckDBPyConnection], T]) -> T:
-        with transaction(self._db):
+        with transaction(self._db), limits.evicting(self._db):
             result = work(self._db)
-        self._receipt.recount()
+        with limits.evicting(self._db):
+            self._receipt.recount()
         return result
 
     def _append(self, rows: Mapping[str, Sequence[TableRow]]) -> None:

@@ -80,7 +80,7 @@ def test_a_large_grouping_spills_beside_a_writer(db, monkeypatch):
 
 
 @pytest.mark.anyio
-async def test_a_query_ends_with_its_client(db, tmp_path, monkeypatch):
+async def test_a_query_ends_with_its_client(db, store, tmp_path, monkeypatch):
     begun, ended, answer = [], [], server.answer
 
     def watched_answer(*arguments, **options):
@@ -89,7 +89,7 @@ async def test_a_query_ends_with_its_client(db, tmp_path, monkeypatch):
         return ended[-1]
 
     monkeypatch.setattr(server, "answer", watched_answer)
-    async with server.listen(tmp_path / "s", db, lambda: None):
+    async with server.listen(tmp_path / "s", db, lambda: None, store.until_planned):
         async with await anyio.connect_unix(tmp_path / "s") as stream:
             await stream.send(b'{"select": ["SELECT sum(hash(i)) FROM range(1000000000000) t(i)"]}\n')
             while not begun:
@@ -97,6 +97,22 @@ async def test_a_query_ends_with_its_client(db, tmp_path, monkeypatch):
         while not ended:
             await anyio.sleep(0.01)
     assert b"The query was stopped." in ended[0]  # one that ran into its time limit would name that
+
+
+@pytest.mark.anyio
+async def test_a_query_waits_for_the_whole_plan_and_a_stop_does_not(db, store, tmp_path):
+    stopped = anyio.Event()
+    async with server.listen(tmp_path / "s", db, stopped.set, store.until_planned):
+        reader = await anyio.connect_unix(tmp_path / "s")
+        with store.planning():
+            await reader.send(b'{"select": ["SELECT count(*) FROM raw_caps"]}\n')
+            await anyio.to_thread.run_sync(server.ask, tmp_path / "s", {"stop": True})
+            await stopped.wait()
+            await anyio.sleep(0.2)
+            db.execute("INSERT INTO raw_caps VALUES (1, 5)")
+        response = await reader.receive()
+    await reader.aclose()
+    assert b'"rows":[[1]]' in response
 
 
 def test_a_result_is_bounded_during_a_run_only(db, monkeypatch):

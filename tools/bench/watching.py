@@ -28,6 +28,8 @@ def watched(database: Path) -> Iterator[list[float]]:
 
     def watch(dashboard: Callable[[], None]) -> None:
         while not over.wait(PAUSE_SECONDS):
+            if not database.exists():  # the run is still reading its file
+                continue
             start = time.perf_counter()
             page = threads.submit(dashboard)
             status()

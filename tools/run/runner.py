@@ -1,5 +1,6 @@
 """The one path of a run. The command and `jostle.run` both take it."""
 
+import gc
 import logging
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import nullcontext, suppress
@@ -140,7 +141,8 @@ async def _ask(
     running: Service, work: Work, models: Sequence[Model], served: Choice | None, lanes: dict[str, Lane]
 ) -> None:
     """Puts each model's lane into `lanes`, where the caller finds it even after a stop has cancelled this."""
-    with anyio.CancelScope(shield=True):  # so that a stop can say what is left of every model's work
+    # The shield lets a stop say what is left of every model's work.
+    with anyio.CancelScope(shield=True), running.store.planning():
         for model in models:
             lane = lanes[model.name] = await work.lane(running.store, model, served)
             running.on_stop(lane.stop)
@@ -152,6 +154,7 @@ async def _ask(
         calls = {lanes[model.name].label: lanes[model.name].left - lanes[model.name].reused for model in models}
         await running.store.writer.transact(lambda db: endings.begin(db, running.store.run, calls))
     work.parts.clear()  # from here on the items are read from the database, a page at a time
+    gc.collect()
     asked = [lanes[model.name] for model in models]
     async with anyio.create_task_group() as tasks:
         tasks.start_soon(progress.show, asked)
