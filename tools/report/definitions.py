@@ -35,8 +35,8 @@ class TableDefinition(_Entry):
     """These follow `columns` on a page and in a paper. A terminal has no room, and gives each row's as a remark."""
     source: str | None = Field(None, alias="from")
     """What is queried, if not the view that has the table's name."""
-    heading: str = "''"
-    """SQL for the heading of each block of rows."""
+    heading: list[str] = []
+    """SQL for each line of the heading of a block of rows. `scope` stands for its study, setting and condition."""
     remark: str = "NULL"
     """SQL for a remark on a row, or a list of them."""
     named_by: int = 1

@@ -16,6 +16,7 @@ from jostle.tools.report.definitions import Format, TableDefinition
 from jostle.tools.report.focus import EVERYTHING, Focus
 
 GATES, FINGERPRINTS, EXCLUSIONS = "gates", "fingerprints", "exclusions"
+_SCOPE = "concat(study, ': ', setting, ', ', condition)"
 _TEXT_FORMATS = ("text", "word", "list")
 _NUMBER_FORMATS: dict[Format, Callable[[float], str]] = {
     "count": lambda n: f"{n:.0f}",
@@ -91,8 +92,9 @@ def _definition(name: str) -> TableDefinition:
 def statement(name: str, setting: Setting | None = None, source: str | None = None) -> str:
     """Returns the query whose result `from_result` takes: the heading, the remark, the whole row, and the cells."""
     definition = _definition(name)
+    lines = [_SCOPE if line == "scope" else line for line in definition.heading] or ["''"]
     columns = [
-        definition.heading,
+        f"concat_ws(chr(10), {', '.join(lines)})",
         definition.remark,
         "t",
         *(column.sql for column in (*definition.columns, *definition.page_columns)),
