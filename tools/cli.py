@@ -29,7 +29,7 @@ COMMANDS = {
     "new": "Start a template from one worked problem.",
     "review": "Check templates' texts and translations in a spreadsheet, and be credited for it.",
     "templatize": "Turn your own records into templates, and report what was rejected and why.",
-    "bench": "Measure speed and memory against other ways to do the same work. All of it takes hours.",
+    "bench": "Measure speed and memory against other ways to do the same work. It takes up to two hours.",
     "status": "Show progress and the paired table so far.",
     "dashboard": "Serve the status, the charts and the flipped problems to a browser on this machine.",
     "report": "Write the findings, figures and tables as one HTML file, or as a paper.",

@@ -5,7 +5,7 @@ import sys
 import tempfile
 from collections import defaultdict
 from collections.abc import Sequence
-from contextlib import nullcontext
+from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
@@ -38,7 +38,8 @@ def _run(server: Provider, jobs: int, *, is_watched: bool) -> _Run:
         asking.write_questions(folder, jobs // SAMPLES)
         flags = ("--samples", str(SAMPLES), "--temperature", "0.7")
         command = asking.command(folder, {"scripted": {"url": server.url("any")}}, *flags)
-        with watching.watched(folder / "jostle.duckdb") if is_watched else nullcontext([]) as looks:
+        with ExitStack() as stack:
+            looks = stack.enter_context(watching.watched(folder / "jostle.duckdb")) if is_watched else []
             usage = timed(command, folder)
         run = _Run(usage, looks, timed([*JOSTLE, "status"], folder).seconds, timed(command, folder).seconds)
     sent = len(server.arrivals("any"))

@@ -92,7 +92,7 @@ def _race(
     slots: Sequence[int],
     rounds: int,
 ) -> None:
-    """jostle runs before and after each peer, whose ratio uses the mean of the two. That cancels a steady drift.
+    """jostle runs before and after each two peers, whose ratios use the mean of those turns. That evens out drift.
 
     The first round tries llama-server at each number of slots, and the best goes on to the later rounds.
     """
@@ -111,15 +111,18 @@ def _race(
         rate = apart(contender, variables)
         found[name].append(rate)
         memory = f", {rate.memory / MEGABYTE:.0f} MB" if rate.memory else ""
-        log.info(f"{name}: {rate.tokens_per_second:.1f} tokens/s{memory}")
+        log.info(f"{name}: {'under ' if rate.is_bound else ''}{rate.tokens_per_second:.1f} tokens/s{memory}")
         return rate.tokens_per_second
 
     ours = partial(take_turn, "jostle", partial(_ours, path, build))
     before = ours()
     for _ in range(rounds):
-        for name, contender in (servers | others).items():
-            theirs, after = take_turn(name, contender), ours()
-            gains[name].append((before + after) / 2 / theirs)
+        waiting = list((servers | others).items())
+        for first in range(0, len(waiting), 2):
+            theirs = {name: take_turn(name, contender) for name, contender in waiting[first : first + 2]}
+            after = ours()
+            for name, rate in theirs.items():
+                gains[name].append((before + after) / 2 / rate)
             before = after
         if servers:
             fastest = min(servers, key=lambda name: gains[name][0])
@@ -128,7 +131,10 @@ def _race(
     def cells(name: str) -> list[str]:
         speed = spread([rate.tokens_per_second for rate in found[name]], ".1f")
         peaks = [rate.memory / MEGABYTE for rate in found[name] if rate.memory]
-        return [speed, spread(gains[name]) if name in gains else "-", f"{max(peaks):.0f}" if peaks else "-"]
+        gain = spread(gains[name]) if name in gains else "-"
+        if any(rate.is_bound for rate in found[name]):
+            speed, gain = f"under {speed}", f"over {gain}"
+        return [speed, gain, f"{max(peaks):.0f}" if peaks else "-"]
 
     tokens_in = sum(len(prompt.tokens) for prompt in prompts)
     tokens_out = sum(prompt.reply for prompt in prompts)

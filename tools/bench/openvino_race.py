@@ -1,10 +1,12 @@
 """OpenVINO GenAI's continuous batching on a GGUF file. It runs in OpenVINO's own environment, without jostle.
 
-Usage: openvino_race.py FILE THREADS
+Usage: openvino_race.py FILE THREADS SECONDS
 It reads [[prompt tokens, reply length], ...] and prints the output tokens a second.
+SIGALRM ends it if the timed work takes longer than SECONDS.
 """
 
 import json
+import signal
 import sys
 import time
 
@@ -13,7 +15,7 @@ import openvino
 import openvino_genai
 
 
-def _main(path: str, threads: str) -> None:
+def _main(path: str, threads: str, seconds: str) -> None:
     prompts = json.load(sys.stdin)
     scheduler = openvino_genai.SchedulerConfig()
     scheduler.enable_prefix_caching = True
@@ -26,6 +28,7 @@ def _main(path: str, threads: str) -> None:
         return sum(len(result.m_generation_ids[0]) for result in pipeline.generate(inputs, configs))
 
     generate([(prompts[0][0][:8], 4)])  # compiles its kernels, and brings the weights into memory
+    signal.alarm(int(seconds))
     start = time.perf_counter()
     tokens = generate(prompts)
     print(tokens / (time.perf_counter() - start))

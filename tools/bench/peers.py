@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import signal
 import socket
 import subprocess
 import time
@@ -21,6 +22,9 @@ from jostle.store.errors import JostleError
 from jostle.tools.bench import source, stock
 from jostle.tools.bench.measure import resident
 
+OPENVINO_SECONDS = 600
+"""With AVX2 alone, OpenVINO would take a large part of the benchmarks' two hours, so it is stopped after this long."""
+
 
 @dataclass(frozen=True)
 class Prompt:
@@ -34,6 +38,8 @@ class Rate:
     tokens_per_second: float
     memory: int | None = None
     """Peak resident bytes."""
+    is_bound: bool = False
+    """The contender was stopped before it finished, so its true rate is lower than this."""
 
 
 def _context(prompts: Sequence[Prompt]) -> int:
@@ -90,7 +96,7 @@ def _decode_batch(context: Context, prompts: Sequence[Prompt]) -> None:
 def openvino(path: Path, prompts: Sequence[Prompt]) -> Rate:
     """OpenVINO GenAI's continuous batching, with its defaults and its prefix cache."""
     script = Path(__file__).with_name("openvino_race.py")
-    command = [str(source.openvino()), "-I", str(script), str(path), str(stock.cores())]
+    command = [str(source.openvino()), "-I", str(script), str(path), str(stock.cores()), str(OPENVINO_SECONDS)]
     pipe = subprocess.PIPE
     with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, text=True) as process:
         try:
@@ -98,6 +104,8 @@ def openvino(path: Path, prompts: Sequence[Prompt]) -> Rate:
                 output, errors = process.communicate(json.dumps([(prompt.tokens, prompt.reply) for prompt in prompts]))
         finally:
             process.kill()
+    if process.returncode == -signal.SIGALRM:
+        return Rate(sum(prompt.reply for prompt in prompts) / OPENVINO_SECONDS, max(memory), is_bound=True)
     if process.returncode:
         raise JostleError(f"OpenVINO failed:\n{errors[-2000:]}")
     return Rate(float(output.split()[-1]), max(memory))

@@ -10,12 +10,14 @@ from importlib.metadata import version
 from pathlib import Path
 
 from jostle.engine.local import machine
+from jostle.engine.local.kernels import build as kernels
 from jostle.jobs.options import choose_names
 from jostle.store.errors import InputError
 from jostle.tools.bench import api, fidelity, growth, local, step
 
-BANK_SLOTS, QUERY_SLOTS = (16, 32), (2, 4)
-"""llama.cpp's kernels favour 4 rows and multiples of 16, and fewer slots compute a shared prefix fewer times."""
+BANK_SLOTS, AVX2_BANK_SLOTS, QUERY_SLOTS = (16, 32), (16,), (2,)
+"""llama.cpp's kernels favour 4 rows and multiples of 16, and fewer slots compute a shared prefix fewer times.
+With AVX2 alone a turn takes ten minutes, so only one number is tried."""
 REAL_MODELS = ("smol", "smol360m", "smol1.7b")
 
 
@@ -36,7 +38,8 @@ class Benchmark:
 
 
 def _local(chosen: Choices, rounds: int) -> None:
-    local.bank(chosen.gguf, chosen.prompts, chosen.slots or BANK_SLOTS, rounds)
+    usual = AVX2_BANK_SLOTS if kernels.chosen() == "avx2" else BANK_SLOTS
+    local.bank(chosen.gguf, chosen.prompts, chosen.slots or usual, rounds)
 
 
 def _ecp(chosen: Choices, rounds: int) -> None:

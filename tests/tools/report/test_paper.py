@@ -1,5 +1,6 @@
 """From a database to a paper."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -8,6 +9,7 @@ from random import Random
 import pytest
 
 import jostle as library
+from jostle.jobs.presentation import charts
 from jostle.jobs.presentation.canvas import Canvas
 from jostle.tools.report import contents, material
 from jostle.tools.report.focus import Focus
@@ -91,6 +93,8 @@ def test_filters_change_no_number_and_no_colour_and_findings_keep_to_the_tables(
 
 
 def test_an_edit_is_kept_an_outdated_table_goes_and_both_languages_compile(studied):
+    if charts._fonts() == ["DejaVu Sans"]:
+        (pytest.fail if os.environ.get("JOSTLE_NEEDS_FONT") else pytest.skip)("No Chinese font is installed")
     folder = shutil.copytree(studied.folder / "en", studied.folder / "zh")
     (folder / "methods.tex").write_text("My own words.")
     library.report(folder / "r.html", language="zh", paper=folder, condition="zh", db=studied.database.path)
