@@ -17,7 +17,7 @@ import tenacity
 from jostle.engine.api import tokens
 from jostle.engine.api.dialect import Dialect
 from jostle.engine.api.endpoint import Endpoint, Fault, Overrun
-from jostle.engine.api.gate import LEAD_SECONDS, LONGEST_WAIT_SECONDS, MOST_EARLY, Gate
+from jostle.engine.api.gate import LEAD_SECONDS, LONGEST_WAIT_SECONDS, Gate
 from jostle.engine.api.pace import Pace
 from jostle.engine.api.reply import Reply, Usage
 from jostle.engine.backend import JobFailed, ModelStopped, Session
@@ -82,8 +82,8 @@ class Client:
         # Paced requests may not queue for a connection: after a stall they would leave in a burst.
         is_paced = bool(spec.rpm or spec.tpm)
         lead = 0 if price.free or is_paced else LEAD_SECONDS
-        # Beside those on a connection and those that are early, some have a reply that waits for its commit.
-        self.capacity = (2 if is_paced else 3 + MOST_EARLY) * spec.concurrency + _SPARE
+        # Beside those on a connection and those that are early, many have a reply that waits for its commit.
+        self.capacity = (2 if is_paced else 5) * spec.concurrency + _SPARE
         self._gate = Gate(spec.concurrency, spec.concurrency if price.free else FIRST_WAVE, lead)
         self._pace = Pace(spec.rpm, spec.tpm)
         self._stopped: ModelStopped | None = None

@@ -12,10 +12,8 @@ OUTAGE = 5
 FIRST_PROBE_SECONDS, LONGEST_WAIT_SECONDS = 0.5, 15.0
 DEAR_WAIT_SECONDS = 300.0
 """Probes grow this far apart once they have cost a noticeable share of the budget."""
-LEAD_SECONDS = 0.4
-"""This is time enough to commit an attempt to the ledger, even behind a checkpoint."""
-MOST_EARLY = 2
-"""However quick the replies, no more than so many requests for each connection enter early."""
+LEAD_SECONDS = 0.2
+"""This is time enough to commit an attempt to the ledger."""
 
 
 class Gate:
@@ -105,8 +103,7 @@ class Gate:
         self.healthy_at = max(self.healthy_at, sent_at)
         self._limit = min(self._most, self._limit + self._growth)
         if self._lead and self._limit == self._most:
-            reply_seconds = max(self._lead / MOST_EARLY, anyio.current_time() - sent_at)
-            self._early = int(self._most * self._lead / reply_seconds)
+            self._early = int(self._most * self._lead / max(self._lead, anyio.current_time() - sent_at))
         self._streak, self.failing_since, self._probe_seconds = 0, None, FIRST_PROBE_SECONDS
 
     def failed(self, fault: Fault, sent_at: float, *, first_time: bool) -> None:

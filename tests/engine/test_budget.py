@@ -103,7 +103,7 @@ async def test_an_attempt_is_on_disk_before_the_provider_sees_it(db, store, prov
     assert min(seen) >= 1
 
 
-@pytest.mark.parametrize(("fields", "delay", "most"), [({}, 0.1, 12), ({"rpm": 10**6}, 0.1, 4), ({}, 1.7, 4)])
+@pytest.mark.parametrize(("fields", "delay", "most"), [({}, 0.1, 8), ({"rpm": 10**6}, 0.1, 4), ({}, 0.9, 4)])
 async def test_only_for_quick_unpaced_replies_are_attempts_written_ahead(db, store, provider, fields, delay, most):
     def script(call):
         with db.cursor() as cursor:
@@ -111,7 +111,7 @@ async def test_only_for_quick_unpaced_replies_are_attempts_written_ahead(db, sto
         return call.answer(delay=delay)
 
     unsettled, provider.script = [], script
-    await run(store, provider.model(concurrency=4, **fields), items(5 if delay > 1 else 20))
+    await run(store, provider.model(concurrency=4, **fields), items(6 if delay > 0.5 else 20))
     assert provider.most_inside == 4
     assert most - 4 < max(unsettled) <= most
 
