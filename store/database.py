@@ -78,7 +78,8 @@ class Database:
     def transaction(self, holder: str | Lock) -> Iterator[Connection]:
         """Opens one transaction, of which all is stored or nothing. Given a command, it first takes the lock."""
         held = self.lock(holder) if isinstance(holder, str) else contextlib.nullcontext(holder)
-        with held, self._open_for_writing() as db, transaction(db):
+        opening = partial(schema.open_for_writing, self.path, self.views)
+        with held, _retry_while_busy(opening) as db, transaction(db):
             yield db
 
     def reading(self) -> Connection:
@@ -88,14 +89,10 @@ class Database:
     @contextlib.asynccontextmanager
     async def serve(self, held: Lock, on_stop: Callable[[], None]) -> AsyncIterator[Store]:
         """Holds the file open for a run, and answers other processes' queries meanwhile."""
-        with self._open_for_writing() as db:
-            db.execute("SET threads = 1")  # a query's memory grows with its threads, and the models need the cores
+        with _retry_while_busy(partial(schema.open_for_a_run, self.path, self.views)) as db:
             store = await Store.begin(db, held.command)
             async with server.listen(held.socket, db, on_stop, store.until_planned):
                 yield store
-
-    def _open_for_writing(self) -> Connection:
-        return _retry_while_busy(partial(schema.open_for_writing, self.path, self.views))
 
     def _ask_writer(self, request: object) -> bytes | None:
         writer = lock.latest(self.path)

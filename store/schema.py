@@ -4,7 +4,7 @@ import contextlib
 import os
 import shutil
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import duckdb
@@ -32,6 +32,8 @@ _CONFIG: dict[str, str | bool | int | float | list[str]] = {
 }
 _CONFINING = threading.Lock()
 _CACHE_BYTES = 24 << 20
+ROW_GROUP_ROWS = 16_384
+"""A checkpoint rewrites a keyed table's last row group. With DuckDB's 122,880 replies, it takes seconds and 150 MB."""
 
 
 class Busy(InputError):
@@ -52,9 +54,10 @@ def exists(path: Path) -> bool:
     return path.exists()
 
 
-def connect(path: Path, *, read_only: bool) -> duckdb.DuckDBPyConnection:
+@contextlib.contextmanager
+def _explaining_failure(path: Path) -> Iterator[None]:
     try:
-        db = duckdb.connect(path.absolute(), read_only=read_only, config=_CONFIG)
+        yield
     except duckdb.Error as error:
         if "lock on file" in str(error):
             raise Busy(f"{path} is open in another program; close it there first ({error})") from error
@@ -64,6 +67,11 @@ def connect(path: Path, *, read_only: bool) -> duckdb.DuckDBPyConnection:
                 "have one. Otherwise move it away: its replies are then asked again, and their cost still counts."
             ) from error
         raise InputError(f"{path} cannot be opened as a jostle database: {error}") from error
+
+
+def connect(path: Path, *, read_only: bool) -> duckdb.DuckDBPyConnection:
+    with _explaining_failure(path):
+        db = duckdb.connect(path.absolute(), read_only=read_only, config=_CONFIG)
     # Several processes may read at once, and each needs a folder of its own to spill into.
     _confine(db, f"{path.resolve()}.{os.getpid()}.tmp" if read_only else None)
     return db
@@ -143,6 +151,26 @@ def open_for_writing(path: Path, views: Sequence[str]) -> duckdb.DuckDBPyConnect
             _upgrade(db, version(db, path), views)
         if has_lost_records:
             receipt.make_good(db)
+    except BaseException:
+        db.close()
+        raise
+    return db
+
+
+def open_for_a_run(path: Path, views: Sequence[str]) -> duckdb.DuckDBPyConnection:
+    """Opens the file for many small commits. Only ATTACH takes a row group size, so the file is attached again."""
+    db = open_for_writing(path, views)
+    try:
+        [(name, file)] = db.execute(
+            "SELECT database_name, path FROM duckdb_databases() WHERE database_name = current_database()"
+        ).fetchall()
+        name, file = name.replace('"', '""'), file.replace("'", "''")
+        with _explaining_failure(path):
+            db.execute(
+                f"""ATTACH ':memory:' AS "no.file"; USE "no.file"; DETACH "{name}";
+                    ATTACH '{file}' AS "{name}" (ROW_GROUP_SIZE {ROW_GROUP_ROWS}); USE "{name}"; DETACH "no.file";"""
+            )
+        db.execute("SET threads = 1")  # a query's memory grows with its threads, and the models need the cores
     except BaseException:
         db.close()
         raise
